@@ -72,5 +72,6 @@ def test_every_kept_package_gives_every_report(project, package):
     texts = [import_module(f"truepass.reports.{name}").render(report) for name in FORMATS[:-1]]
 
     assert all(report.run.provenance.run_id in text for text in texts)
-    assert len(results_in(report)) == sum(bool(f.path) for f in report.run.judgement.findings)
+    is_clean = all(result["level"] == "note" for result in results_in(report))
+    assert is_clean == (report.run.judgement.verdict == "pass")
     assert "Nothing was run again" in project.run("report", package).stdout

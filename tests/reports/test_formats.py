@@ -1,6 +1,10 @@
 """Each format, read back by a parser that is not ours."""
 
+import io
 import json
+import re
+from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,11 +13,14 @@ from hypothesis import strategies as st
 from jsonschema import validators
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
+from msgspec import structs
 
 from tests.reports.made_up import HOSTILE, report_of, trial
 from tests.support.databases import TOOLS
 from tests.support.services import require
+from truepass.core.verdict import Judgement, Verdict
 from truepass.reports import annotations, junit, markdown, sarif
+from truepass.reports.terminal.parts import Page
 
 LABELS = ["effective", "misguided", "both_pass", "skipped", "unrunnable"]
 texts = st.text(st.characters(codec="utf-8") | st.sampled_from(HOSTILE), max_size=30)
@@ -43,6 +50,50 @@ def test_junit_is_all_green_exactly_when_the_run_passed(labels):
     assert is_green == (report.run.judgement.verdict == "pass")
     assert is_green == (suite.failures + suite.errors == 0)
     assert suite.tests == len(labels) + 1
+
+
+@given(st.lists(st.sampled_from(LABELS), max_size=4))
+def test_sarif_and_annotations_are_as_grave_as_the_verdict(labels):
+    report = report_of(*(trial(f"test_{n}", label) for n, label in enumerate(labels)))
+    wanted = {"fail": "error", "inconclusive": "warning"}.get(report.run.judgement.verdict)
+
+    levels = [result["level"] for result in results_in(report) if result["level"] != "note"]
+    commands = re.findall("^::(error|warning) ", annotations.render(report), re.MULTILINE)
+
+    assert levels == commands
+    assert next(iter(levels), None) == wanted
+
+
+def test_a_verdict_with_no_finding_still_raises_an_alert():
+    report = report_of(trial("test", "effective"))
+    judgement = Judgement(Verdict.INCONCLUSIVE, "there is no candidate")
+    report = replace(report, run=structs.replace(report.run, judgement=judgement))
+
+    assert [result["level"] for result in results_in(report)] == ["warning"]
+    assert annotations.render(report).endswith("Inconclusive::there is no candidate\n")
+
+
+def test_sarif_keeps_the_worst_results_within_githubs_limit(monkeypatch):
+    monkeypatch.setattr(sarif, "MOST_RESULTS", 2)
+    labels = ["unrunnable", "misguided", "unrunnable", "misguided"]
+    report = report_of(*(trial(f"test_{n}", label) for n, label in enumerate(labels)))
+
+    assert [result["ruleId"] for result in results_in(report)] == ["audit/MISGUIDED"] * 2
+    assert "only the worst 2 of 4 results" in sarif.render(report)
+
+
+def test_junit_gives_no_two_cases_one_name():
+    [suite] = JUnitXml.fromstring(junit.render(report_of(*[trial("a", "effective")] * 2)).encode())
+
+    assert [case.name for case in suite] == ["verdict", "t.py::a", "t.py::a (2)"]
+
+
+@given(st.lists(texts | st.sampled_from([" ", ":", "#", "[", "vso", "::error::", "##["])))
+def test_the_terminal_prints_nothing_that_a_terminal_or_a_ci_server_obeys(parts):
+    with redirect_stdout(io.StringIO()) as printed:
+        Page().line(*parts)
+
+    assert not re.search(r"^\s*::|##(vso)?\[|[\x1b\r]|\n.", printed.getvalue())
 
 
 def test_junit_tells_failing_from_inconclusive_and_skipped():
@@ -78,7 +129,7 @@ def test_a_tests_words_stay_text(text):
 
 
 def test_sarif_has_no_links_of_a_tests_making():
-    [result] = results_in(report_of(trial("test", "misguided", "[see](http://x) {0}")))
+    result, _ = results_in(report_of(trial("test", "misguided", "[see](http://x) {0}")))
 
     assert r"\[see\](http://x) {{0}}" in result["message"]["text"]
 
@@ -86,7 +137,7 @@ def test_sarif_has_no_links_of_a_tests_making():
 def test_a_fingerprint_outlives_edits_and_tells_tests_apart():
     def fingerprints(**edits):
         report = report_of(*(trial(name, "misguided", **edits) for name in ("a", "b")))
-        return [result["partialFingerprints"] for result in results_in(report)]
+        return [result["partialFingerprints"] for result in results_in(report)[:2]]
 
     first, second = fingerprints()
 
@@ -100,6 +151,7 @@ def test_paths_for_a_forge_start_at_the_top_of_the_repository():
     [location] = results_in(report)[0]["locations"]
 
     assert location["physicalLocation"]["artifactLocation"]["uri"] == "my%20service/t.py"
+    assert '"id": "my service/truepass/audit/2026' in sarif.render(report)
     assert "file=my service/t.py,line=3::" in annotations.render(report)
 
 

@@ -1,6 +1,7 @@
 """Other people's text inside Markdown. It stays text, links nowhere and mentions nobody."""
 
 import re
+from collections.abc import Sequence
 
 from truepass.core.text import printable
 
@@ -30,6 +31,12 @@ def block(text: str, language: str = "text") -> str:
     lines = "\n".join(map(printable, text.replace("\r\n", "\n").rstrip("\n").split("\n")))
     fence = _longer_than_any_in(lines, least=3)
     return f"{fence}{language}\n{lines}\n{fence}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the heading."""
+    heading, *body = (f"| {' | '.join(map(plain, cells))} |" for cells in rows)
+    return "\n".join((heading, "|---" * len(rows[0]) + "|", *body))
 
 
 def _longer_than_any_in(text: str, least: int) -> str:

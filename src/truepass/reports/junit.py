@@ -1,12 +1,14 @@
 """JUnit XML. Inconclusive is an error and not a skip, because CI servers show a skip as green."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from truepass.core.text import printable
 from truepass.core.verdict import Finding, Verdict, worst
-from truepass.reports.report import Case, Report, in_full
+from truepass.reports.findings import in_full, place
+from truepass.reports.report import Case, Report
 
 _ELEMENT = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error"}
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
@@ -14,7 +16,7 @@ _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 def render(report: Report) -> str:
     provenance, judgement = report.run.provenance, report.run.judgement
-    suite = Element("testsuite", name=report.title + " (stored)" * (not report.is_live))
+    suite = Element("testsuite", name=report.marked_title)
     facts = {
         "runId": provenance.run_id,
         "mode": report.mode,
@@ -32,6 +34,7 @@ def render(report: Report) -> str:
     _add_case(suite, report, Case("verdict", judgement.verdict), [whole, *others])
     for case in report.cases:
         _add_case(suite, report, case, report.findings_about(case))
+    _tell_apart(suite.findall("testcase"))
 
     took = (provenance.finished_at or provenance.started_at) - provenance.started_at
     totals = {
@@ -63,15 +66,20 @@ def _add_case(suite: Element, report: Report, case: Case, findings: list[Finding
     if tag := _ELEMENT.get(verdict):
         cause = next(finding for finding in findings if finding.verdict is verdict)
         problem = SubElement(element, tag, type=_text(cause.code), message=_text(cause.message))
-        problem.text = _lines([*_place(case), *lines])
+        problem.text = _lines([place(case.path, case.line), *lines])
     elif not case.judged:
         SubElement(element, "skipped", message=_text(case.note or case.label))
     else:
         SubElement(element, "system-out").text = _lines([case.label, case.note, *lines])
 
 
-def _place(case: Case) -> list[str]:
-    return [f"{case.path}:{case.line}"] if case.path and case.line else []
+def _tell_apart(cases: list[Element]) -> None:
+    """Some CI servers keep only one case of each name."""
+    seen: Counter[str] = Counter()
+    for case in cases:
+        seen[name := case.attrib["name"]] += 1
+        if seen[name] > 1:
+            case.set("name", f"{name} ({seen[name]})")
 
 
 def _lines(lines: Iterable[str]) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from truepass.core.markdown import block, code, plain
+from truepass.core.markdown import block, code, plain, table
 from truepass.core.verdict import Verdict
-from truepass.reports.report import Group, Report
+from truepass.reports.findings import Group, place
+from truepass.reports.report import Report
 
 # GitHub refuses a comment over 65,536 characters, and a step's summary over 1 MiB.
 MOST_CHARACTERS = 60_000
@@ -26,14 +27,15 @@ def render(report: Report) -> str:
 
 def _paragraphs(report: Report) -> Iterator[str]:
     judgement = report.run.judgement
-    yield f"## {_MARKS[judgement.verdict]} {plain(report.title)}: {judgement.verdict}"
+    yield f"## {_MARKS[judgement.verdict]} {plain(report.marked_title)}: {judgement.verdict}"
     yield f"**{plain(judgement.summary[:_LONGEST_DETAILS])}**"
     yield f"{report.when} Run {code(report.run.provenance.run_id)}."
     if counts := report.counts:
-        rows = (map(plain, counts), ("--:" for _ in counts), (f"{n:,}" for n in counts.values()))
-        yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        yield table([list(counts), [f"{number:,}" for number in counts.values()]])
     for group in report.groups:
         yield from _group(group)
+    if hasattr(report.view, "paragraphs"):
+        yield from report.view.paragraphs(report.run.record)
 
 
 def _group(group: Group) -> Iterator[str]:
@@ -42,8 +44,8 @@ def _group(group: Group) -> Iterator[str]:
     if group.shared_message:
         yield plain(group.shared_message)
     for finding in group.findings[:_SHOWN]:
-        place = finding.path and f"{finding.path}:{finding.line or 1}"
-        names = [code(name) for name in (finding.subject, place) if name]
+        where = place(finding.path, finding.line)
+        names = [code(name) for name in (finding.subject, where) if name]
         message = [] if group.shared_message else [plain(finding.message)]
         if names or message:
             yield " · ".join([*names, *message])

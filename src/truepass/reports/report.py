@@ -1,14 +1,15 @@
 """One run, in the shape that every file format is written from."""
 
+import posixpath
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 
 from truepass.core.verdict import Finding, Verdict, worst
 from truepass.records.run import SealedRun
+from truepass.reports.findings import Group, grouped, worst_first
 
 
 @dataclass(frozen=True)
@@ -22,28 +23,10 @@ class Case:
     note: str = ""
     seconds: float | None = None
     judged: bool = True
-    """False for what was skipped or left out, which must not be shown as passing."""
+    """False for what was skipped or let off, which must not be shown as passing."""
     verdict: Verdict = Verdict.PASS
     """For a case that went wrong with no finding of its own, as when one stands for many."""
-
-
-@dataclass(frozen=True)
-class Group:
-    """The findings of one code."""
-
-    code: str
-    title: str
-    verdict: Verdict
-    findings: list[Finding]
-
-    @property
-    def shared_message(self) -> str | None:
-        first = self.findings[0].message
-        return first if all(finding.message == first for finding in self.findings) else None
-
-    @property
-    def hints(self) -> list[str]:
-        return list(dict.fromkeys(finding.hint for finding in self.findings if finding.hint))
+    details: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,8 +35,7 @@ class Report:
     is_live: bool
     """Whether the run itself is writing this. Only the process that ran it can say so."""
     prefix: str = ""
-    """The project's folder within its repository, for formats whose paths start at the top."""
-    written_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """The project's folder within its repository."""
 
     @property
     def job(self) -> str:
@@ -62,6 +44,11 @@ class Report:
     @property
     def title(self) -> str:
         return f"truepass {self.run.provenance.command}"
+
+    @property
+    def marked_title(self) -> str:
+        """For where there is no room for `when`."""
+        return self.title if self.is_live else f"{self.title} (stored)"
 
     @property
     def is_fresh(self) -> bool:
@@ -99,37 +86,36 @@ class Report:
     @cached_property
     def groups(self) -> list[Group]:
         """The worst first."""
-        alike: dict[tuple[str, Verdict], list[Finding]] = defaultdict(list)
-        for finding in self.run.judgement.findings:
-            alike[finding.code, finding.verdict].append(finding)
-        groups = (
-            Group(code, self.title_of(code), verdict, found)
-            for (code, verdict), found in alike.items()
-        )
-        return sorted(groups, key=lambda group: -list(Verdict).index(group.verdict))
+        groups = grouped(self.run.judgement.findings, self.view.TITLES)
+        return sorted(groups, key=lambda group: worst_first(group.verdict))
 
-    def title_of(self, code: str) -> str:
-        titles: dict[str, str] = self.view.TITLES
-        return titles.get(code) or code.replace("_", " ").capitalize()
+    @property
+    def alerts(self) -> list[Group]:
+        """For formats that hold findings alone: a run that did not pass always has one."""
+        judgement = self.run.judgement
+        if worst(group.verdict for group in self.groups) is judgement.verdict:
+            return self.groups
+        whole = Finding(judgement.verdict.upper(), judgement.verdict, judgement.summary)
+        return [*grouped([whole], {}), *self.groups]
+
+    def from_the_top(self, path: str) -> str:
+        """A path of the project's, as a forge knows it."""
+        return posixpath.normpath(posixpath.join(self.prefix, path))
 
     def findings_about(self, case: Case) -> list[Finding]:
-        found = self.by_subject.get(case.subject, [])
-        if not found and case.verdict is not Verdict.PASS:
-            return [Finding(case.label.upper(), case.verdict, case.note or case.label)]
-        return found
+        found = self._by_subject.get(case.subject, [])
+        if case.verdict is Verdict.PASS or any(each.verdict is case.verdict for each in found):
+            return found
+        message = case.note or case.label
+        return [Finding(case.label.upper(), case.verdict, message, details=case.details), *found]
 
     def verdict_of(self, case: Case) -> Verdict:
-        return worst(finding.verdict for finding in self.findings_about(case))
+        found = self.findings_about(case)
+        return worst(finding.verdict for finding in found) if found else Verdict.PASS
 
     @cached_property
-    def by_subject(self) -> dict[str | None, list[Finding]]:
+    def _by_subject(self) -> dict[str | None, list[Finding]]:
         about: dict[str | None, list[Finding]] = defaultdict(list)
         for finding in self.run.judgement.findings:
             about[finding.subject].append(finding)
         return about
-
-
-def in_full(finding: Finding) -> list[str]:
-    """A finding as lines of plain text."""
-    first = f"{finding.subject}: {finding.message}" if finding.subject else finding.message
-    return [first, *finding.details, *([f"hint: {finding.hint}"] if finding.hint else [])]

@@ -73,8 +73,9 @@ def mutate(
 def _show(words: tuple[str, ...], as_json: bool) -> int:
     from truepass.cli.output import print_json
     from truepass.jobs.mutate import show_mutant
+    from truepass.reports.findings import place
     from truepass.reports.terminal.mutate import show_diff
-    from truepass.reports.terminal.parts import Page, place
+    from truepass.reports.terminal.parts import Page
 
     if not words:
         raise click.UsageError("`show` needs a mutant's id. For a folder named show, write ./show")

@@ -14,7 +14,8 @@ from truepass.records.audit import (
 )
 from truepass.records.audit.findings import explained, place_of
 from truepass.records.run import Outcome
-from truepass.reports.terminal.parts import SHOWN, Page, place
+from truepass.reports.findings import place
+from truepass.reports.terminal.parts import SHOWN, Page
 
 TITLES = {
     "MISGUIDED": "Misguided",

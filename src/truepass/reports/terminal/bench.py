@@ -1,5 +1,7 @@
 """A bench in the terminal: one row of rates for each condition."""
 
+from collections.abc import Sequence
+
 from truepass.records.bench import BenchRecord, Rate, rates
 from truepass.records.run import Outcome
 from truepass.reports.terminal.parts import Page
@@ -10,17 +12,8 @@ _OF_PROBLEMS = ("Of the problems", "problems", "unusable", "bug pinned", "bug ca
 
 
 def show_bench(page: Page, record: BenchRecord, outcome: Outcome) -> None:
-    measured = list(rates(record))
-    _table(
-        page,
-        _OF_TESTS,
-        [(r.condition, r.tests, r.misguided, r.effective, r.both_fail) for r in measured],
-    )
-    _table(
-        page,
-        _OF_PROBLEMS,
-        [(r.condition, r.problems, r.unusable, r.pinned, r.caught) for r in measured],
-    )
+    for rows in tables(record):
+        _table(page, rows)
     page.findings(outcome.findings, TITLES)
     page.verdict(outcome)
     setup = record.setup
@@ -35,12 +28,22 @@ def show_bench(page: Page, record: BenchRecord, outcome: Outcome) -> None:
     page.footer(outcome)
 
 
-def _table(page: Page, heading: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:
-    cells = [heading, *(tuple(map(_shown, row)) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for first, *rest in cells:
+def tables(record: BenchRecord) -> list[list[Sequence[str]]]:
+    """Each starts with its heading."""
+    measured = list(rates(record))
+    of_tests = [(r.condition, r.tests, r.misguided, r.effective, r.both_fail) for r in measured]
+    of_problems = [(r.condition, r.problems, r.unusable, r.pinned, r.caught) for r in measured]
+    return [
+        [heading, *([_shown(value) for value in row] for row in rows)]
+        for heading, rows in ((_OF_TESTS, of_tests), (_OF_PROBLEMS, of_problems))
+    ]
+
+
+def _table(page: Page, rows: list[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, (first, *rest) in enumerate(rows):
         line = "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        page.line((line, "bold" if first == heading[0] else ""))
+        page.line((line, "" if number else "bold"))
     page.line()
 
 

@@ -2,7 +2,8 @@
 
 from truepass.records.doubt import DoubtRecord, Standing, opinions
 from truepass.records.run import Outcome
-from truepass.reports.terminal.parts import Page, place
+from truepass.reports.findings import place
+from truepass.reports.terminal.parts import Page
 
 TITLES = {
     "CONTRADICTED": "Contradicted",

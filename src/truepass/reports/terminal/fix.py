@@ -7,6 +7,11 @@ from truepass.records.run import Outcome
 from truepass.reports.terminal.locate import show_location
 from truepass.reports.terminal.parts import Page
 
+TITLES = {
+    "NEW_TEST": "The new test",
+    "EXISTING_TESTS": "The existing tests",
+    "TEST_COMMAND": "The test command",
+}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -24,7 +29,7 @@ def show_fix(page: Page, record: FixRecord, outcome: Outcome) -> None:
         _quote(page, "the test command's last words, with the patch:", command.after[0].output)
     # The first is said above, and the second on standard error.
     said = ("NO_SUSPECT", "NOT_PUBLISHED")
-    page.findings((finding for finding in outcome.findings if finding.code not in said), {})
+    page.findings((finding for finding in outcome.findings if finding.code not in said), TITLES)
     if pull := record.pull_request:
         page.line("pull request: ", (pull.url, "cyan"))
     elif proposed:

@@ -1,7 +1,8 @@
 """The pieces that every command's terminal report is made of. All of them take plain text."""
 
+import re
 from collections.abc import Iterable
-from itertools import groupby
+from dataclasses import replace
 
 from rich.console import Console
 from rich.text import Text
@@ -9,10 +10,13 @@ from rich.text import Text
 from truepass.core.text import printable
 from truepass.core.verdict import Finding, Judgement, Verdict
 from truepass.records.run import Environment, Outcome
+from truepass.reports.findings import Group, grouped, place
 
 COLOURS = {Verdict.PASS: "green", Verdict.INCONCLUSIVE: "yellow", Verdict.FAIL: "red"}
 SHOWN = 5
 """Entries of one kind in a report that is not verbose."""
+# In a job's log, CI servers obey `::name` at a line's start, and `##[` or `##vso[` anywhere.
+_CI_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#(?:vso)?\[)")
 
 
 class Page:
@@ -21,20 +25,21 @@ class Page:
         self.verbose = verbose
 
     def line(self, *parts: str | tuple[str, str]) -> None:
-        """Each part is text, or text and a style. Neither markup nor control codes get through."""
+        """Each part is text, or text and a style. No markup, control code or command gets by."""
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
-        self._console.print(Text.assemble(*((printable(text), style) for text, style in styled)))
+        line = Text.assemble(*((printable(text), style) for text, style in styled))
+        for found in reversed(list(_CI_COMMAND.finditer(line.plain))):
+            line = line[: found.end()] + "\\" + line[found.end() :]
+        self._console.print(line)
 
     def findings(self, findings: Iterable[Finding], titles: dict[str, str]) -> None:
         """Grouped by code, in the order given. A code with no title is one line."""
-        listed = list(findings)
-        order = list(dict.fromkeys(finding.code for finding in listed))
-        listed.sort(key=lambda finding: order.index(finding.code))
-        for code, group in groupby(listed, lambda finding: finding.code):
-            self._group(list(group), titles.get(code))
+        for group in grouped(findings, titles):
+            self._group(group)
 
-    def entry(self, subject: str, place: str, details: Iterable[str] = ()) -> None:
-        self.line("  ", (subject, "bold"), ("  " + place if place else "", "cyan"))
+    def entry(self, subject: str, where: str, details: Iterable[str] = ()) -> None:
+        if subject or where:
+            self.line("  ", (subject, "bold"), ("  " + where if where else "", "cyan"))
         for detail in details:
             self.line("      ", detail)
 
@@ -55,28 +60,23 @@ class Page:
             self.line(("; ".join(facts), "dim"))
         self.line((f"record: {outcome.package}", "dim"))
 
-    def _group(self, group: list[Finding], title: str | None) -> None:
-        first = group[0]
-        style = "dim" if first.verdict is Verdict.PASS else f"bold {COLOURS[first.verdict]}"
-        shown = group if self.verbose else group[:SHOWN]
-        same_message = all(finding.message == first.message for finding in group)
-        if title is None:
-            for finding in shown:
-                notice = "note: " if finding.verdict is Verdict.PASS else ""
-                self.line((notice + finding.message, style))
+    def _group(self, group: Group) -> None:
+        is_notice = group.verdict is Verdict.PASS
+        style = "dim" if is_notice else f"bold {COLOURS[group.verdict]}"
+        total = len(group.findings)
+        shown = group if self.verbose else replace(group, findings=group.findings[:SHOWN])
+        if group.heading:
+            said = group.shared_message
+            self.line((f"{group.heading} ({total:,})", style), f": {said}" if said else "")
+            for finding in shown.findings:
+                details = finding.details if said else (finding.message, *finding.details)
+                self.entry(finding.subject or "", place(finding.path, finding.line), details)
+        else:
+            for finding in shown.findings:
+                self.line(("note: " * is_notice + finding.message, style))
                 for detail in finding.details:
                     self.line("  ", detail)
-        else:
-            self.line((f"{title} ({len(group):,})", style), f": {first.message}" * same_message)
-            for finding in shown:
-                message = () if same_message else (finding.message,)
-                where = place(finding.path, finding.line)
-                self.entry(finding.subject or "", where, (*message, *finding.details))
-        self.more(len(group))
-        for hint in dict.fromkeys(finding.hint for finding in shown if finding.hint):
+        self.more(total)
+        for hint in shown.hints:
             self.line(("  hint: " + hint, "dim"))
         self.line()
-
-
-def place(path: str | None, line: int | None) -> str:
-    return f"{path}:{line}" if path and line else ""

@@ -16,7 +16,7 @@ def cases(record: AuditRecord) -> Iterator[Case]:
     for trial in record.trials:
         kind, result = label(trial), deciding_result(trial)
         note = " — ".join(explained(result.failure)) if result.failure else result.reason or ""
-        judged = kind is not Label.SKIPPED and not trial.old_failure
+        judged = kind in (Label.EFFECTIVE, Label.BOTH_PASS)
         yield Case(trial.id, kind, *place_of(trial), note, trial.fixed.result.seconds, judged)
 
 

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from truepass.core.markdown import table
 from truepass.records.bench import BenchRecord, rates
 from truepass.reports.report import Case
-from truepass.reports.terminal.bench import TITLES
+from truepass.reports.terminal.bench import TITLES, tables
 
-__all__ = ["CASES", "TITLES", "cases", "picture"]
+__all__ = ["CASES", "TITLES", "cases", "paragraphs", "picture"]
 
 CASES = "Measurements"
 
@@ -24,3 +25,8 @@ def cases(record: BenchRecord) -> Iterator[Case]:
 
 def picture(record: BenchRecord) -> dict[str, Any]:
     return {"rates": list(rates(record))}
+
+
+def paragraphs(record: BenchRecord) -> Iterator[str]:
+    yield from map(table, tables(record))
+    yield "The brackets hold 95% intervals."

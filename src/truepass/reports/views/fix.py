@@ -1,15 +1,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from truepass.core.markdown import block, code
 from truepass.records.fix import FixRecord, proposal
 from truepass.reports.report import Case
+from truepass.reports.terminal.fix import TITLES
+
+__all__ = ["CASES", "TITLES", "cases", "paragraphs", "picture"]
 
 CASES = "Evidence"
-TITLES = {
-    "NEW_TEST": "The new test",
-    "EXISTING_TESTS": "The existing tests",
-    "TEST_COMMAND": "The test command",
-}
 
 
 def cases(record: FixRecord) -> Iterator[Case]:
@@ -19,3 +18,10 @@ def cases(record: FixRecord) -> Iterator[Case]:
 
 def picture(record: FixRecord) -> dict[str, Any]:
     return {"proposal": proposal(record)}
+
+
+def paragraphs(record: FixRecord) -> Iterator[str]:
+    if proposed := proposal(record):
+        yield from (f"### The proposal: {proposed.kind}", block(proposed.patch, "diff"))
+        if test := proposed.test:
+            yield from (f"### The new test, {code(test.path)}", block(test.source, "python"))
