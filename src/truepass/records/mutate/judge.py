@@ -62,8 +62,9 @@ def _of_score(record: MutateRecord, score: Score) -> Iterator[Finding]:
         hint = "give --since an earlier revision" if record.since else "name other source files"
         yield Finding("NO_MUTANTS", Verdict.INCONCLUSIVE, message, hint=hint)
     # Below the bar even if the tests would have caught each mutant that we could not judge.
-    at_best = 100 * (len(record.mutants) - score.missed)
-    if record.fail_under is not None and at_best < record.fail_under * len(record.mutants):
+    # One division, so that a score which is just at the bar is rounded as the bar was.
+    made = len(record.mutants)
+    if made and record.fail_under and 100 * (made - score.missed) / made < record.fail_under:
         message = f"the score, {score.percent:g}%, is under {record.fail_under:g}%"
         yield Finding("UNDER_THRESHOLD", Verdict.FAIL, message)
 
