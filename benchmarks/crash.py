@@ -14,7 +14,8 @@ from pathlib import Path
 from threading import Event
 
 from tests.support.billing import billing, copy_example, empty_database
-from tests.support.databases import installed_by_ci, temporary_site
+from tests.support.databases import temporary_site
+from tests.support.services import installed_by_ci
 from truepass.core.progress import Progress
 from truepass.core.settings import Settings
 from truepass.databases.address import parse_address

@@ -20,7 +20,8 @@ import psycopg
 import pymongo
 
 from tests.support.billing import EXAMPLE, execute
-from tests.support.databases import installed_by_ci, temporary_site
+from tests.support.databases import temporary_site
+from tests.support.services import installed_by_ci
 from truepass.jobs.repro.fixtures.mongodb import start_mongodb
 from truepass.jobs.repro.fixtures.postgres import start_postgres
 

@@ -28,6 +28,11 @@ def job(*lines):
     }
 
 
+def always(query):
+    active = '{"id": "I-1", "scope": "always", "checkType": "sqlite", "checkRef": "I-1.sql"}'
+    return {"rules/I-1.json": active, "rules/I-1.sql": query}
+
+
 @pytest.fixture
 def staged():
     require(can_stage(choose_level()), "there are no user namespaces here")
@@ -77,6 +82,7 @@ def test_a_failure_is_told_sealed_and_replayed_and_nothing_of_the_users_changes(
         (["--db", "sqlite:///a.db", "--point", "7", "--", "true"], "is not a point"),
         (["--db", "sqlite:///a.db", "--allow-host", "mail", "--", "true"], "HOST:PORT"),
         (["--db", "sqlite:///a.db", "--invariants", ".", "--", "true"], "no active invariant"),
+        (["--db", "sqlite:///a.db", "--invariants", "", "--", "true"], "no active invariant"),
     ],
 )
 def test_bad_input_is_refused_with_a_way_out(project, arguments, words):
@@ -153,8 +159,7 @@ def test_a_rerun_that_never_ends_is_a_failure(project, crash, sqlite):
 
 
 def test_an_always_invariant_is_checked_right_after_the_kill(project, crash, sqlite):
-    active = '{"id": "I-1", "scope": "always", "checkType": "sqlite", "checkRef": "I-1.sql"}'
-    project.write({"rules/I-1.json": active, "rules/I-1.sql": "SELECT n FROM t WHERE n < 0"})
+    project.write(always("SELECT n FROM t WHERE n < 0"))
     project.write(job("db.execute('UPDATE t SET n = -1')", ONCE))
     states = project.root / "states"
 
@@ -257,3 +262,12 @@ def test_a_misspelt_watch_is_not_a_pass(project, crash, sqlite):
 
     assert crashed.verdict == "inconclusive"
     assert crashed.findings["NOTHING_TO_WATCH"].details == ("snet.txt",)
+
+
+def test_a_parameter_that_no_row_has_is_not_a_pass(project, crash, sqlite):
+    project.write(job(ONCE) | always("SELECT n FROM t WHERE n = :n AND n < 0"))
+
+    crashed = crash(sqlite(TABLE), invariants="rules", parameters=("n=7",))
+
+    assert crashed.verdict == "inconclusive"
+    assert crashed.findings["NO_ROW_MATCHES"].details == (":n",)

@@ -8,13 +8,15 @@ import pymongo
 import pytest
 
 from tests.support.billing import empty_database
-from tests.support.databases import installed_by_ci, temporary_site
+from tests.support.databases import temporary_site
+from tests.support.services import installed_by_ci
 from truepass.databases.address import parse_address
 from truepass.databases.commits.tripwire import Tripwire
 from truepass.databases.mongo.proxy import Proxy
 from truepass.jobs.repro.fixtures.mongodb import start_mongodb
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("databases")]
+CONNECT = "import os, pymongo; db = pymongo.MongoClient(os.environ['MONGO_URL']).get_database()"
 
 
 @pytest.fixture
@@ -116,6 +118,22 @@ def test_a_job_with_object_ids_and_a_lease(project, crash, mongo):
 
     assert crashed.outcomes == ["converged"] * 3 + ["rows_doubled"] * 2 + ["converged"]
     assert documents(mongo) == 0
+
+
+def test_an_invariant_waits_for_the_job_to_make_its_collection(project, crash, mongo):
+    active = '{"id": "I-1", "scope": "always", "checkType": "mongo", "checkRef": "q"}'
+    project.write(
+        {
+            "job.py": f"{CONNECT}; db.t.replace_one({{'_id': 1}}, {{'n': 1}}, upsert=True)",
+            "rules/I-1.json": active,
+            "rules/q": '{"collection": "t", "pipeline": [{"$match": {"n": 0}}]}',
+        }
+    )
+
+    crashed = crash(mongo, invariants="rules")
+
+    crashed.assert_converges()
+    assert "after 1 kill" in crashed.told("not_checked_at_kill")
 
 
 def test_the_proxy_speaks_tls_to_a_server_that_requires_it(tmp_path, mongo_url, monkeypatch):

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.databases import TOOLS
 from tests.support.project import Project
-from tests.support.services import ROOT, require
+from tests.support.services import ROOT, TOOLS, require
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("action")]
 

@@ -29,12 +29,6 @@ def test_a_scope_chooses_its_own_and_says_what_was_left(job):
     assert (violations(ran), ran.codes) == ({"INV-002": 0}, {"OUT_OF_SCOPE"})
 
 
-def test_a_parameter_that_no_row_has_is_pointed_out(job):
-    assert job.run("check").codes == set()
-    job.parameters = ["month=2026-1"]
-    assert job.run("check").codes == {"NO_ROW_MATCHES"}
-
-
 @pytest.mark.parametrize(("expected", "exit_code"), [(3, 0), (2, 1), (4, 1)])
 def test_the_count_must_be_the_expected_one(job, expected, exit_code):
     job.activate("ALL", "SELECT * FROM users", expectedViolationCount=expected)
@@ -107,9 +101,23 @@ def test_pytest_runs_invariants_beside_ordinary_tests(job):
     assert "1 failed, 2 passed, 1 deselected" in done.stdout
 
 
-def test_pytest_with_no_database_is_an_error(job):
-    done = run_pytest(job, "--invariants=invariants")
-    assert (done.returncode, "--invariants-db" in done.stderr) == (4, True)
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--invariants=invariants"], "needs --invariants-db"),
+        (["--invariants=", "--invariants-db=sqlite:///billing.db"], "no active invariant"),
+        (["--invariants-param=month=2026-01"], "needs --invariants DIR"),
+    ],
+)
+def test_pytest_with_half_of_its_flags_is_an_error(job, flags, words):
+    done = run_pytest(job, *flags)
+    assert (done.returncode, words in done.stderr) == (4, True)
+
+
+def test_pytest_fails_on_a_parameter_that_no_row_has(job):
+    data = ["--invariants-db=sqlite:///billing.db", "--invariants-param=month=2026-1"]
+    done = run_pytest(job, "--invariants=invariants", *data)
+    assert (done.returncode, "no row has the value of :month" in done.stdout) == (1, True)
 
 
 def test_pytest_passes_on_invariants_alone(job):

@@ -2,8 +2,9 @@ import pytest
 
 from tests.support.billing import EXAMPLE, billing, empty_database, execute
 from truepass.databases.address import parse_addresses
+from truepass.databases.group import reading
 from truepass.jobs.invariants.active import load_invariants
-from truepass.jobs.invariants.checking import check_invariants
+from truepass.jobs.invariants.checking import check_all
 
 pytestmark = pytest.mark.xdist_group("databases")
 
@@ -12,9 +13,8 @@ WORKER_DIED = """UPDATE billing_work SET status = 'PROCESSING', lease_until = '2
 
 
 def violated(folder, *urls):
-    checked = check_invariants(
-        load_invariants(EXAMPLE / folder), parse_addresses(filter(None, urls)), {"month": "2026-01"}
-    )
+    with reading(parse_addresses(filter(None, urls))) as databases:
+        checked = check_all(load_invariants(EXAMPLE / folder), databases, {"month": "2026-01"})
     return {one.id: one.violations for one in checked if one.violations != 0}
 
 

@@ -25,7 +25,7 @@ def whole_pipeline(job, folder, proposed):
     packages = []
     for pattern in ("INV-004.*", "reviews", "pipeline/*.json"):
         job.forget(pattern, folder)
-    step("context", "--notes=invariants/pipeline/notes.toml")
+    step("context", "--notes-file=invariants/pipeline/notes.toml")
     with ModelServer(json.dumps({"candidates": proposed})) as server:
         step("propose", f"--server={server.url}")
     vetted = step("vet", exit_code=1)["candidates"]

@@ -61,7 +61,7 @@ def test_wrong_notes_are_refused(job, notes, cause):
 
 def propose(job, reply):
     with ModelServer(reply) as server:
-        return job.run("propose", f"--server={server.url}", "--force"), server
+        return job.run("propose", f"--server={server.url}", "--overwrite"), server
 
 
 def test_one_malformed_candidate_does_not_lose_the_rest(job):
@@ -91,7 +91,7 @@ def test_no_candidate_is_inconclusive_and_overwrites_nothing(job, reply):
 
 
 def test_candidates_are_not_overwritten_unasked(job):
-    with pytest.raises(TruepassError, match="--force"):
+    with pytest.raises(TruepassError, match="--overwrite"):
         job.run("propose")
 
 
@@ -105,6 +105,6 @@ def test_every_whole_candidate_is_kept_with_an_id_of_its_own(items, cut):
 
 
 def test_a_real_model_proposes_candidates_that_can_be_vetted(real_model, job):
-    ran = job.run("propose", f"--server={real_model}", "--force", "--count=2")
+    ran = job.run("propose", f"--server={real_model}", "--overwrite", "--count=2")
     assert ran.exit_code == 0
     assert len(job.run("vet").json["candidates"]) == len(job.read(CANDIDATES))

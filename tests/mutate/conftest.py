@@ -5,8 +5,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from tests.support.databases import TOOLS
-from tests.support.services import require
+from tests.support.services import TOOLS, require
 from truepass.core.settings import Settings
 from truepass.jobs.mutate import Request
 from truepass.jobs.mutate.project import Project

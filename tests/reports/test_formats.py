@@ -16,8 +16,7 @@ from markdown_it import MarkdownIt
 from msgspec import structs
 
 from tests.reports.made_up import HOSTILE, report_of, trial
-from tests.support.databases import TOOLS
-from tests.support.services import require
+from tests.support.services import TOOLS, require
 from truepass.core.verdict import Judgement, Verdict
 from truepass.reports import annotations, junit, markdown, sarif
 from truepass.reports.terminal.parts import Page

@@ -3,26 +3,14 @@
 Each is started once for each test process, and a guardian stops it even if pytest is killed.
 """
 
-import os
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-from tests.support.services import require
+from tests.support.services import installed_by_ci, require
 from truepass.jobs.repro.guardian import guarded
 from truepass.jobs.repro.journal import Journal
 from truepass.jobs.repro.site import Site
-
-TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "truepass-ci")
-
-
-def installed_by_ci(product):
-    """The variable that points at what `.ci/services` installed, unless the user has set it."""
-    variable, home = f"TRUEPASS_{product.upper()}_HOME", os.fspath(TOOLS / product)
-    if variable in os.environ:
-        return {variable: os.environ[variable]}
-    return {variable: home} if os.path.isdir(home) else {}
 
 
 @contextmanager

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 
 import httpx2
 
-from tests.support.databases import TOOLS
-from tests.support.services import require
+from tests.support.services import TOOLS, require
 from truepass.system.ports import LOOPBACK, accepts, free_port
 
 OWNER = "shop"

@@ -14,8 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from jsonschema import Draft4Validator
 
-from tests.support.databases import TOOLS
-from tests.support.services import require
+from tests.support.services import TOOLS, require
 
 SLUG, TOKEN = "shop/cart", "a-token-for-the-stand-in"
 LOSE_THE_REPLY = "act, and then close the connection"

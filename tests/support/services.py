@@ -1,4 +1,4 @@
-"""What a test does when something that it needs is not on this machine."""
+"""Where tests find what they need, and what one does when that is not on this machine."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "truepass-ci")
+
+
+def installed_by_ci(product):
+    """The variable that points at what `.ci/services` installed, unless the user has set it."""
+    variable, home = f"TRUEPASS_{product.upper()}_HOME", os.fspath(TOOLS / product)
+    if variable in os.environ:
+        return {variable: os.environ[variable]}
+    return {variable: home} if os.path.isdir(home) else {}
 
 
 def require(available, reason):

@@ -1,6 +1,7 @@
 """Each active invariant as a pytest item."""
 
 from collections.abc import Generator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ from truepass.core.errors import TruepassError
 from truepass.core.redaction import Redactor
 from truepass.core.text import printable
 from truepass.databases.address import parse_addresses
-from truepass.jobs.invariants.active import Invariant, load_invariants
-from truepass.jobs.invariants.checking import check_invariants, in_scope, parse_parameters
+from truepass.databases.group import reading
+from truepass.jobs.invariants.active import load_invariants
+from truepass.jobs.invariants.checking import check_all, in_scope, parse_parameters
 from truepass.jobs.invariants.files import keyword
-from truepass.records.invariants.checking import Scope
+from truepass.records.invariants.checking import Checked, Scope
 
 
 class InvariantsPlugin:
@@ -22,9 +24,9 @@ class InvariantsPlugin:
         try:
             self.addresses = parse_addresses(urls, here)
             self.parameters = parse_parameters(config.getoption("invariants_param") or ())
-            scopes = [Scope(str(keyword(s))) for s in config.getoption("invariants_scope") or ()]
+            scopes = list(map(_scope, config.getoption("invariants_scope") or ()))
             self.invariants = in_scope(load_invariants(here / folder), scopes)
-        except (TruepassError, ValueError) as error:
+        except TruepassError as error:
             raise pytest.UsageError(str(error)) from error
         if not self.addresses:
             raise pytest.UsageError("--invariants needs --invariants-db URL, or TRUEPASS_DB")
@@ -33,6 +35,13 @@ class InvariantsPlugin:
         self.seconds = config.getoption("invariants_timeout")
         config.addinivalue_line("markers", "invariant: an active invariant of truepass's")
 
+    @cached_property
+    def results(self) -> dict[str, Checked]:
+        """All at once, as in `check`: one may find the rows that show a parameter to be right."""
+        with reading(self.addresses) as databases:
+            checked = check_all(self.invariants, databases, self.parameters, self.seconds)
+        return {one.id: one for one in checked}
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
@@ -40,11 +49,17 @@ class InvariantsPlugin:
         """Whatever paths are collected, and before `-k` and `-m` choose among them."""
         for invariant in self.invariants:
             file = _InvariantFile.from_parent(session, path=invariant.path)
-            item = _InvariantItem.from_parent(file, name=invariant.id, checked=(self, invariant))
+            item = _InvariantItem.from_parent(file, name=invariant.id, plugin=self)
             item.add_marker("invariant")
             session.config.hook.pytest_itemcollected(item=item)
             items.append(item)
         return (yield)
+
+
+def _scope(written: str) -> Scope:
+    if (word := keyword(written)) not in list(Scope):
+        raise TruepassError(f"there is no scope `{written}`", f"the scopes are {', '.join(Scope)}")
+    return Scope(str(word))
 
 
 class _InvariantFile(pytest.File):
@@ -53,22 +68,20 @@ class _InvariantFile(pytest.File):
 
 
 class _InvariantItem(pytest.Item):
-    def __init__(self, *, checked: tuple[InvariantsPlugin, Invariant], **node: Any) -> None:
+    def __init__(self, *, plugin: InvariantsPlugin, **node: Any) -> None:
         super().__init__(**node)
-        self._plugin, self._invariant = checked
+        self._plugin = plugin
 
     def runtest(self) -> None:
         """pytest has no `inconclusive`, so one that could not be checked fails."""
-        plugin = self._plugin
         try:
-            [checked] = check_invariants(
-                [self._invariant], plugin.addresses, plugin.parameters, seconds=plugin.seconds
-            )
-            lines = [checked.finding.message, *checked.finding.details] if checked.finding else []
+            if not (finding := self._plugin.results[self.name].finding):
+                return
+            lines, hint = [finding.message, *finding.details], finding.hint
         except TruepassError as error:
-            lines = [error.message, f"hint: {error.hint}"]
-        if lines:
-            pytest.fail(Redactor().redact("\n  ".join(map(printable, lines))), pytrace=False)
+            lines, hint = [error.message], error.hint
+        text = "\n  ".join(map(printable, [*lines, f"hint: {hint}"] if hint else lines))
+        pytest.fail(Redactor().redact(text), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

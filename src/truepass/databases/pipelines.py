@@ -21,7 +21,7 @@ _STAGES = re.compile(
     r"|unset|unwind)"
 )
 _RUNS_CODE = {"$where", "$function", "$accumulator", "$code"}
-_CONVERTS_TEXT = {"$date", "$oid", "$uuid", "$numberLong", "$numberDecimal"}
+CONVERTS_TEXT = {"$date", "$oid", "$uuid", "$numberLong", "$numberDecimal"}
 
 
 def refuse_unless_read_only(pipeline: Pipeline) -> None:
@@ -90,7 +90,7 @@ def bound(value: Any, parameters: Parameters, key: str = "", *, in_match: bool =
     if not (name := parameter(value)):
         return value
     typed, text = value_of(name, parameters), text_of(name, parameters)
-    if key in _CONVERTS_TEXT:
+    if key in CONVERTS_TEXT:
         return text
     if not in_match:
         return {"$literal": text} if text.startswith("$") else typed

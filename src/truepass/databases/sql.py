@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.tokenizer_core import Token, TokenType
 
+from truepass.databases.address import Kind
 from truepass.databases.queries import QueryError, Sql, UnsafeQueryError
 
 # It warns on standard error of each statement that it does not know. We refuse those.
@@ -104,6 +105,12 @@ def parse(sql: Sql) -> Statement:
     statement = Statement(" " * tokens[0].start + sql.text[tokens[0].start :], tokens, tree)
     _refuse_reaching_out(statement)
     return statement
+
+
+def as_text(node: exp.Expr, kind: Kind) -> str:
+    """With each parameter as `:name`, where sqlglot would write it in the driver's style."""
+    kept = node.transform(lambda n: exp.var(f":{n.name}") if isinstance(n, exp.Placeholder) else n)
+    return kept.sql(dialect=kind.value, comments=False)
 
 
 def _parsed(sql: Sql) -> tuple[list[Token], list[exp.Expr]]:

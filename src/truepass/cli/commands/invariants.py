@@ -91,27 +91,29 @@ def _step(*options: Callable[[Any], Any]) -> Callable[[Callable[..., "Step"]], c
 
 
 @_step(database_options)
-@click.option("--notes", type=_PATH, metavar="FILE", help="[default: DIR/pipeline/notes.toml]")
-def context(session: "Session", notes: Path | None) -> "Step":
+@click.option("--notes-file", type=_PATH, metavar="FILE", help="[default: DIR/pipeline/notes.toml]")
+def context(session: "Session", notes_file: Path | None) -> "Step":
     """Build the Context Pack from the schemas, the source and the notes."""
     from truepass.jobs.invariants.context import build_pack
 
-    return build_pack(session, notes)
+    return build_pack(session, notes_file)
 
 
 @_step(model_options)
 @click.option("--count", type=click.IntRange(1, 50), default=8, show_default=True, help="How many.")
 @click.option("--save", type=_PATH, metavar="FILE", help=f"[default: DIR/pipeline/{_CANDIDATES}]")
-@click.option("--force", is_flag=True, help="Overwrite the candidates that are there.")
-def propose(session: "Session", count: int, save: Path | None, force: bool, **flags: Any) -> "Step":
+@click.option("--overwrite", is_flag=True, help="Replace the candidates that are there.")
+def propose(
+    session: "Session", count: int, save: Path | None, overwrite: bool, **flags: Any
+) -> "Step":
     """Ask a model for candidates."""
     from truepass.core.settings import load_settings
     from truepass.jobs.invariants import files, proposing
 
     target = (save or session.pipeline / _CANDIDATES).absolute()
-    if target.exists() and not force:
+    if target.exists() and not overwrite:
         raise TruepassError(
-            f"{files.shown(target)} is there already", "pass --force, or --save another file"
+            f"{files.shown(target)} already exists", "pass --overwrite, or --save another file"
         )
     return proposing.propose(session, load_settings(Path.cwd(), **flags), count, target)
 

@@ -1,12 +1,10 @@
 """The job's whole state for one trial: a fresh copy of each database, and of its files."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from truepass.core.errors import TruepassError
 from truepass.databases.address import Address
 from truepass.databases.copies import scratch_copy
 from truepass.databases.state import Store, Table, Value
@@ -15,12 +13,6 @@ from truepass.jobs.crash.masks import Column, Masks, State
 from truepass.jobs.crash.plan import SQLITE_COMPANIONS, File
 from truepass.jobs.crash.rig import Rig
 from truepass.jobs.crash.spares import Spares
-from truepass.jobs.invariants.checking import check_invariants
-from truepass.records.crash import Violation
-from truepass.records.invariants.checking import Scope
-
-_SAMPLES = 3
-_NOT_MADE_YET = re.compile("no such (table|column)|does not exist|no collection|have its tables")
 
 
 @dataclass(frozen=True)
@@ -60,26 +52,6 @@ class Copies:
         for (table, column), values in changes.items():
             prefix = max((each for each in self.stores if table.startswith(each)), key=len)
             self.stores[prefix].rewrite(table.removeprefix(prefix), column, values)
-
-    def violations(self, *scopes: Scope, must_run: bool = False) -> tuple[Violation, ...]:
-        """With no scope, of every invariant. A killed job may not have made its tables yet."""
-        plan = self.rig.plan
-        if not any(not scopes or one.file.scope in scopes for one in plan.invariants):
-            return ()
-        if not self.all_exist() and not must_run:
-            return ()
-        found = []
-        for checked in check_invariants(plan.invariants, self.addresses, plan.parameters, scopes):
-            if checked.error and (must_run or not _NOT_MADE_YET.search(checked.error)):
-                raise TruepassError(
-                    f"{checked.id} cannot be checked: {checked.error}",
-                    "try it with `truepass invariants check`",
-                )
-            if checked.violations not in (None, checked.expected):
-                rows = (", ".join(f"{k}={v}" for k, v in row.items()) for row in checked.samples)
-                samples = tuple(rows)[:_SAMPLES]
-                found.append(Violation(checked.id, checked.title, checked.violations or 0, samples))
-        return tuple(found)
 
 
 @contextmanager

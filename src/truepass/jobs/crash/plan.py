@@ -78,7 +78,7 @@ def planned(request: Request, settings: Settings) -> Iterator[tuple[Plan, Path]]
     sources = _sources(request)
     level = _level(request, settings, needs_network=any(s.kind is not Kind.SQLITE for s in sources))
     parameters = parse_parameters(request.parameters)
-    invariants = load_invariants(folder / request.invariants) if request.invariants else []
+    invariants = [] if request.invariants is None else load_invariants(folder / request.invariants)
     require_runnable(invariants, [source.kind for source in sources], parameters)
     parse_hosts(request.hosts, ())
     readable = _readable(request, settings)

@@ -15,6 +15,7 @@ from truepass.databases.saved_states import save_state
 from truepass.jobs.crash.ageing import HOUR, LONGEST_LEASE, Clockwork
 from truepass.jobs.crash.comparison import Yardstick
 from truepass.jobs.crash.copies import Copies, fresh_copies
+from truepass.jobs.crash.invariants import check_disturbed
 from truepass.jobs.crash.masks import Masks, State
 from truepass.jobs.crash.plan import Plan
 from truepass.jobs.crash.points import Aim, Point, in_words
@@ -95,7 +96,8 @@ class _Worker:
         self, trial: Trial, copies: Copies, age: int, states: Path | None
     ) -> tuple[Trial, bool]:
         rig, baseline, watched = self._rig, self._baseline, self._rig.plan.watched
-        trial = changed(trial, violated_at_kill=copies.violations(Scope.ALWAYS))
+        violated, unchecked = check_disturbed(copies, Scope.ALWAYS)
+        trial = changed(trial, violated_at_kill=violated, unchecked_at_kill=unchecked)
         _save(states, trial, copies, "after_kill")
         at_kill = {name: table for name, table in copies.read().items() if name not in watched}
         clockwork = Clockwork(baseline.seed, baseline.end, baseline.masks, at_kill)
@@ -111,11 +113,13 @@ class _Worker:
         rerun = rig.run(copies.addresses, Tripwire(), self._limit, turn=1, meanwhile=skip)
         copies.settle()
         _save(states, trial, copies, "after_rerun")
+        # A table that is still missing shows among the differences.
+        violated, _ = check_disturbed(copies)
         trial = changed(
             trial,
             rerun=rerun,
             skipped_seconds=skip.seconds,
-            violated=copies.violations(),
+            violated=violated,
             differences=self._yardstick.differences(copies.read()),
         )
         return trial, outcome_of(trial) in _MAY_BE_A_LEASE and clockwork.has_times

@@ -11,6 +11,7 @@ from truepass.databases.commits.statements import spelt_out, words_of
 from truepass.databases.commits.tripwire import Commit, Tripwire
 from truepass.databases.sqlite.store import Store as SqliteStore
 from truepass.jobs.crash.copies import Copies, fresh_copies
+from truepass.jobs.crash.invariants import check_finished
 from truepass.jobs.crash.masks import State
 from truepass.jobs.crash.plan import WORK
 from truepass.jobs.crash.points import History
@@ -69,7 +70,8 @@ def run_undisturbed(rig: Rig, turn: int, not_before: float) -> Undisturbed:
             seen = sum(commit.database == label for commit in commits)
             if (unseen := store.commits_made() - counted[label] - seen) > _COMMITS_OF_UPKEEP:
                 gaps.append(Gap(GapKind.UNSEEN_COMMITS, f"{count(unseen, 'commit')} to {label}"))
-        violations = copies.violations(must_run=True) if ran.exit_code == 0 else ()
+        violations, unmatched = check_finished(copies) if ran.exit_code == 0 else ((), [])
+        gaps += [Gap(GapKind.NO_ROW_MATCHES, f":{name}") for name in unmatched]
         history = History(commits, owners)
         return Undisturbed(
             ran, ended, seed, copies.read(), history, bumped, violations, tuple(gaps)

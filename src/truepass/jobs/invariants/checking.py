@@ -4,15 +4,22 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from truepass.core.errors import TruepassError
-from truepass.databases.address import Address, Kind
-from truepass.databases.group import Databases, parameters_of, reading
+from truepass.core.progress import SILENT, Progress
+from truepass.core.verdict import Verdict
+from truepass.databases.address import Kind
+from truepass.databases.group import Databases, parameters_of
 from truepass.databases.interface import Reader
 from truepass.databases.queries import Parameters, QueryError, Sql, sources
 from truepass.jobs.invariants.active import Invariant
 from truepass.jobs.invariants.files import digest, shown
 from truepass.jobs.invariants.miscompared import refuse_miscompared
+from truepass.jobs.invariants.unmatched import unmatched_parameters
 from truepass.records.invariants.checking import Checked, Scope
+
+SECONDS_FOR_A_QUERY = 120
 
 
 def parse_parameters(written: Iterable[str]) -> dict[str, str]:
@@ -58,7 +65,10 @@ def require_runnable(
 
 
 def check_one(
-    invariant: Invariant, databases: Databases[Reader], parameters: Parameters, seconds: float
+    invariant: Invariant,
+    databases: Databases[Reader],
+    parameters: Parameters,
+    seconds: float = SECONDS_FOR_A_QUERY,
 ) -> Checked:
     started, file = time.monotonic(), invariant.file
     result, error = None, None
@@ -86,15 +96,26 @@ def check_one(
     )
 
 
-def check_invariants(
+def check_all(
     invariants: Sequence[Invariant],
-    addresses: Sequence[Address],
+    databases: Databases[Reader],
     parameters: Parameters,
-    scopes: Collection[Scope] = (),
-    seconds: float = 120,
+    seconds: float = SECONDS_FOR_A_QUERY,
+    progress: Progress = SILENT,
 ) -> tuple[Checked, ...]:
-    """Connects, runs those in scope, and disconnects."""
-    chosen = in_scope(invariants, scopes)
-    with reading(addresses) as databases:
-        require_runnable(chosen, databases.kinds, parameters)
-        return tuple(check_one(one, databases, parameters, seconds) for one in chosen)
+    """For data that the job has finished with, and so should have rows for the parameters."""
+    require_runnable(invariants, databases.kinds, parameters)
+    progress.stage("Checking the invariants")
+    progress.expect(len(invariants))
+    checked, queries = [], {}
+    for one in invariants:
+        checked.append(check_one(one, databases, parameters, seconds))
+        if not checked[-1].error:
+            queries[one.id] = one.query(databases.kinds)
+        progress.advance()
+    unmatched = unmatched_parameters(list(queries.values()), databases, parameters, seconds)
+    for place, result in enumerate(checked):
+        if result.verdict is Verdict.PASS:
+            names = tuple(name for name in parameters_of(queries[result.id]) if name in unmatched)
+            checked[place] = replace(result, unmatched_parameters=names)
+    return tuple(checked)

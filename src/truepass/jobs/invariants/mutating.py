@@ -77,7 +77,7 @@ def mutate(session: Session, states_folder: Path | None) -> Mutating:
         weakenings=tuple(weakening for one in subjects for weakening, _ in one.variants),
         corruptions=tried,
         states=len(states),
-        silent=tuple(one.invariant.id for one in subjects if not one.has_fired),
+        never_fired=tuple(one.invariant.id for one in subjects if not one.has_fired),
         unnoticed=tuple(unnoticed),
         unnoticed_states=tuple(f"crash state: {description}" for description in missed),
         unread_tables=tuple(t.name for t in tables if not t.is_view and t.name not in read),

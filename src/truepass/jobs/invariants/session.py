@@ -23,7 +23,7 @@ class Session:
     folder: Path
     addresses: Sequence[Address]
     parameters: Parameters
-    seconds: float = 120
+    seconds: float
     scratch_servers: Sequence[Address] = ()
     progress: Progress = SILENT
 

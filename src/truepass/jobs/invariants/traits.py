@@ -71,6 +71,12 @@ def is_pin(node: exp.Expr) -> bool:
     )
 
 
+def conditions_of(where: exp.Expr) -> list[exp.Expr]:
+    """Those that its ANDs join."""
+    whole = where.this.unnest()
+    return list(whole.flatten()) if isinstance(whole, exp.And) else [whole]
+
+
 def _add_sql(traits: Traits, sql: Sql) -> int:
     tree = parse(sql).tree
     traits.columns |= {column.name.lower() for column in tree.find_all(exp.Column)}
@@ -89,9 +95,7 @@ def _add_sql(traits: Traits, sql: Sql) -> int:
     for test in tree.find_all(exp.Predicate):
         _add_predicate(traits, test)
     for where in tree.find_all(exp.Where):
-        whole = where.this.unnest()
-        conditions = whole.flatten() if isinstance(whole, exp.And) else [whole]
-        traits.wanted.append(dict(filter(None, map(_value_that_meets, conditions))))
+        traits.wanted.append(dict(filter(None, map(_value_that_meets, conditions_of(where)))))
     return sum(bool(table.name) for table in tree.find_all(exp.Table))
 
 

@@ -129,7 +129,7 @@ class Vetter:
                 example = self._lab.counter_example(written)
                 with example.applied():
                     if (result := self._lab.run(query)).count:
-                        return Caught(str(example), result.samples, forced=False)
+                        return Caught(str(example), result.samples, constraint_lifted=False)
                 why = "the query returns nothing on it"
             except (EditRefusedError, QueryError) as error:
                 why = str(error)

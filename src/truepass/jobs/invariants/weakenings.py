@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
 
 from truepass.databases import pipelines
 from truepass.databases.queries import Cross, Pipeline, Query, Sql
-from truepass.databases.sql import parse
+from truepass.databases.sql import as_text, parse
 from truepass.jobs.invariants.traits import is_pin, reads_clock
 
 _SHIFTED: dict[type, type[exp.Expr]] = {
@@ -43,14 +44,7 @@ def _of_part(query: Sql | Pipeline) -> Iterator[tuple[str, Sql | Pipeline]]:
 
 
 def _of_sql(sql: Sql) -> Iterator[tuple[str, Sql]]:
-    def written(node: exp.Expr) -> str:
-        # Left alone, a parameter would be written in the driver's style.
-        kept = node.transform(
-            lambda n: exp.var(f":{n.name}") if isinstance(n, exp.Placeholder) else n
-        )
-        return kept.sql(dialect=sql.kind.value, comments=False)
-
-    tree = parse(sql).tree
+    tree, written = parse(sql).tree, partial(as_text, kind=sql.kind)
     for place, node in enumerate(tree.walk()):
         for how, subject, replacement in _changes(node):
             copy = tree.copy()

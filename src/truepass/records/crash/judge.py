@@ -8,6 +8,7 @@ from truepass.core.verdict import Finding, Judgement, Verdict, worst
 from truepass.records.crash import wording
 from truepass.records.crash.outcomes import PointOutcome, outcome_of
 from truepass.records.crash.record import CrashRecord, GapKind, Trial
+from truepass.records.invariants.checking import UNMATCHED_HINT
 from truepass.system.sandbox import Level
 
 PASS, INCONCLUSIVE, FAIL = Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL
@@ -46,6 +47,11 @@ _GAPS = {
         "--watch names a path that is there neither before the job nor after it",
         "check its spelling; if the job is meant to leave nothing there, watch its folder",
     ),
+    GapKind.NO_ROW_MATCHES: (
+        INCONCLUSIVE,
+        "no row has the value of a --param, so the invariants that use it check nothing",
+        UNMATCHED_HINT,
+    ),
     GapKind.UNSTEADY_SHAPE: (PASS, "not covered: statements that only some runs make", None),
     GapKind.NO_STATEMENTS: (
         PASS,
@@ -61,8 +67,7 @@ _GAPS = {
 
 
 def judge(record: CrashRecord) -> Judgement:
-    obstacles = list(_obstacles(record))
-    findings = (*_failures(record), *obstacles, *_gaps(record), *_notices(record))
+    findings = (*_failures(record), *_obstacles(record), *_gaps(record), *_notices(record))
     verdict = worst(finding.verdict for finding in findings)
     return Judgement(verdict, _summary(record, findings, verdict), findings)
 
@@ -188,6 +193,14 @@ def _notices(record: CrashRecord) -> Iterator[Finding]:
             f"at {count(len(skips), 'point')} the rerun seemed to wait, so the times that the "
             f"killed run wrote were made up to {max(skips):,} s older",
             hint="--age does that before the rerun, which is quicker",
+        )
+    if early := [trial.unchecked_at_kill for trial in record.trials if trial.unchecked_at_kill]:
+        names = some(sorted({name for names in early for name in names}))
+        yield Finding(
+            "NOT_CHECKED_AT_KILL",
+            PASS,
+            f"not checked right after {count(len(early), 'kill')}, since the job had not yet made "
+            f"a table: {names}",
         )
     tried = len({trial.point.partition(":")[2] for trial in record.trials})
     if record.is_replay:

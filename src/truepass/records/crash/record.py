@@ -56,6 +56,7 @@ class GapKind(StrEnum):
     KEPT_LOCK = "kept_lock"
     UNNAMED_DATABASE = "unnamed_database"
     NOTHING_TO_WATCH = "nothing_to_watch"
+    NO_ROW_MATCHES = "no_row_matches"
     UNSTEADY_SHAPE = "unsteady_shape"
     NO_STATEMENTS = "no_statements"
     UNWATCHED_FILE = "unwatched_file"
@@ -87,6 +88,8 @@ class Trial(Data, frozen=True):
     """Whether a second try converged, with the data a day older. None if none was made."""
     commit: int = 0
     """Which of the undisturbed run's commits it aimed at, from 1."""
+    unchecked_at_kill: tuple[str, ...] = ()
+    """The `always` invariants that read a table which the job had not yet made."""
 
 
 class CrashRecord(Data, frozen=True):

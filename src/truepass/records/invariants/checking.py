@@ -8,6 +8,11 @@ from truepass.core.text import count, some
 from truepass.core.verdict import Finding, Judgement, Verdict, worst
 from truepass.databases.queries import MOST_ROWS, Plain
 
+UNMATCHED_HINT = (
+    "check the parameter's spelling, and that the job has run. A value that no row should have "
+    "belongs in the query itself"
+)
+
 
 class Scope(StrEnum):
     ALWAYS = "always"
@@ -28,12 +33,16 @@ class Checked(Data, frozen=True):
     samples: tuple[dict[str, Plain], ...] = ()
     error: str | None = None
     seconds: float = 0
+    unmatched_parameters: tuple[str, ...] = ()
+    """Those of its parameters whose value no row has, as with a mistyped month."""
 
     @property
     def verdict(self) -> Verdict:
         if self.violations is None:
             return Verdict.INCONCLUSIVE
-        return Verdict.PASS if self.violations == self.expected else Verdict.FAIL
+        if self.violations != self.expected:
+            return Verdict.FAIL
+        return Verdict.INCONCLUSIVE if self.unmatched_parameters else Verdict.PASS
 
     @property
     def finding(self) -> Finding | None:
@@ -42,6 +51,12 @@ class Checked(Data, frozen=True):
             return Finding("NOT_CHECKED", self.verdict, message, self.id, self.path, 1)
         if self.verdict is Verdict.PASS:
             return None
+        if self.verdict is Verdict.INCONCLUSIVE:
+            names = " or ".join(f":{name}" for name in self.unmatched_parameters)
+            message = f"no row has the value of {names}"
+            return Finding(
+                "NO_ROW_MATCHES", self.verdict, message, self.id, self.path, 1, hint=UNMATCHED_HINT
+            )
         found = count(min(self.violations, MOST_ROWS), "violation")
         found = f"over {found}" if self.violations > MOST_ROWS else found
         expected = f", where {self.expected:,} are expected" * bool(self.expected)
@@ -53,8 +68,6 @@ class Checked(Data, frozen=True):
 class Checking(Data, frozen=True, tag="check"):
     invariants: tuple[Checked, ...]
     out_of_scope: tuple[str, ...] = ()
-    matching_nothing: tuple[str, ...] = ()
-    """The parameters whose value no row has."""
     stray_files: tuple[str, ...] = ()
     """SQL files in the folder to which no active invariant points."""
 
@@ -80,9 +93,6 @@ def judge_checking(step: Checking) -> Judgement:
 
 
 def _notices(step: Checking) -> Iterator[Finding]:
-    for name in step.matching_nothing:
-        message = f"no row has the value of :{name}, so there was little to violate"
-        yield Finding("NO_ROW_MATCHES", Verdict.PASS, message, hint="check its spelling")
     if step.stray_files:
         message = f"not run: {some(list(step.stray_files), 5)}"
         hint = "a query needs an <id>.json directly in the invariants folder"

@@ -21,8 +21,7 @@ class Mutating(Data, frozen=True, tag="mutate"):
     weakenings: tuple[Weakening, ...]
     corruptions: int
     states: int
-    silent: tuple[str, ...]
-    """The invariants that fired on nothing."""
+    never_fired: tuple[str, ...]
     unnoticed: tuple[str, ...]
     """Kinds of corruption that neither a constraint nor an invariant stops."""
     unnoticed_states: tuple[str, ...]
@@ -33,15 +32,15 @@ def judge_mutating(step: Mutating) -> Judgement:
     findings = tuple(_findings(step))
     told = sum(weakening.told_by is not None for weakening in step.weakenings)
     summary = f"{told:,} of {count(len(step.weakenings), 'weakening')} told from the original"
-    if step.silent:
-        summary += f"; {count(len(step.silent), 'invariant')} never fired"
+    if step.never_fired:
+        summary += f"; {count(len(step.never_fired), 'invariant')} never fired"
     if unclean := sum(one.verdict is not Verdict.PASS for one in step.on_clean_data):
         summary += f"; {count(unclean, 'invariant')} not judged"
     return Judgement(worst(finding.verdict for finding in findings), summary, findings)
 
 
 def _findings(step: Mutating) -> Iterator[Finding]:
-    for name in step.silent:
+    for name in step.never_fired:
         hint = "mend it, or run on data that has rows for it to look at"
         yield Finding("NEVER_FIRES", Verdict.FAIL, "no corruption made it fire", name, hint=hint)
     for one in step.weakenings:

@@ -47,8 +47,8 @@ class Scores(Data, frozen=True):
 class Caught(Data, frozen=True):
     corruption: str
     samples: tuple[dict[str, Plain], ...]
-    forced: bool
-    """Whether a constraint had to be lifted to corrupt the copy so."""
+    constraint_lifted: bool
+    """Whether the copy could be corrupted so only without one of its constraints."""
 
 
 class Vetted(Data, frozen=True):

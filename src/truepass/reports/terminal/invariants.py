@@ -14,6 +14,7 @@ from truepass.reports.terminal.parts import Page
 TITLES = {
     "VIOLATED": "Violated",
     "NOT_CHECKED": "Not checked",
+    "NO_ROW_MATCHES": "Nothing to check",
     "NEVER_FIRES": "Never fires",
     "SURVIVED": "Weakenings that nothing tells from the original",
     "WEAKENING_NOT_RUN": "Weakenings that did not run",
@@ -92,9 +93,8 @@ def show_vetted(page: Page, one: Vetted, *, in_full: bool) -> None:
             f"scenario {scores.scenario_linkage_score}/15, novel {scores.novelty_score}/15"
         )
     if caught := one.caught:
-        page.line(
-            ("  caught ", "green"), caught.corruption, ", a constraint lifted" * caught.forced
-        )
+        lifted = ", a constraint lifted" if caught.constraint_lifted else ""
+        page.line(("  caught ", "green"), caught.corruption, lifted)
         for row in caught.samples if in_full else ():
             page.line(("    " + row_as_text(row), "dim"))
     for remark in one.remarks:
