@@ -12,7 +12,7 @@ _FAULTLESS = Vetted(
     executes=True,
     agrees=True,
     scenario="killed after the charge",
-    caught=Caught("a payment doubled", (), forced=False),
+    caught=Caught("a payment doubled", (), constraint_lifted=False),
 )
 
 

@@ -38,9 +38,22 @@ def test_an_invariant_holds_at_just_the_expected_count(violations, expected, fin
 
 
 @pytest.mark.parametrize(
+    ("violations", "findings"),
+    [
+        (0, {"NO_ROW_MATCHES": INCONCLUSIVE}),
+        (1, {"VIOLATED": FAIL}),
+        (None, {"NOT_CHECKED": INCONCLUSIVE}),
+    ],
+)
+def test_holding_on_no_rows_at_all_is_no_pass(violations, findings):
+    step = Checking((checked(violations, unmatched_parameters=("day",)),))
+
+    assert severities(judge(step)) == findings
+
+
+@pytest.mark.parametrize(
     ("facts", "code"),
     [
-        ({"matching_nothing": ("day",)}, "NO_ROW_MATCHES"),
         ({"stray_files": ("old.sql",)}, "STRAY_FILE"),
         ({"out_of_scope": ("two",)}, "OUT_OF_SCOPE"),
     ],
@@ -88,7 +101,7 @@ TOLD = weakening("a payment doubled")
 
 
 def mutate(*weakenings, **facts):
-    lists = dict.fromkeys(["silent", "unnoticed", "unnoticed_states", "unread_tables"], ())
+    lists = dict.fromkeys(["never_fired", "unnoticed", "unnoticed_states", "unread_tables"], ())
     usual = {"on_clean_data": (checked(0),), "corruptions": 9, "states": 0, **lists}
     return judge(Mutating(weakenings=weakenings, **usual | facts))
 
@@ -101,7 +114,7 @@ def mutate(*weakenings, **facts):
         "one never ran": ([weakening(error="slow")], {}, {"WEAKENING_NOT_RUN": INCONCLUSIVE}),
         "one was told despite an error": ([weakening("a payment doubled", "slow")], {}, {}),
         "there is none": ([], {}, {"NO_WEAKENINGS": INCONCLUSIVE}),
-        "an invariant never fired": ([TOLD], {"silent": ("two",)}, {"NEVER_FIRES": FAIL}),
+        "an invariant never fired": ([TOLD], {"never_fired": ("two",)}, {"NEVER_FIRES": FAIL}),
         "the data is bad": ([TOLD], {"on_clean_data": (checked(1),)}, {"NOT_CLEAN": INCONCLUSIVE}),
         "or may be": ([TOLD], {"on_clean_data": (checked(None),)}, {"NOT_CLEAN": INCONCLUSIVE}),
         "damage goes unseen": ([TOLD], {"unnoticed": ("rows lost",)}, {"UNNOTICED": NOTICE}),
@@ -117,7 +130,11 @@ def test_the_weakenings_are_counted_and_each_objection_names_its_invariant():
     on_clean_data = (checked(0), checked(0), checked(1, name="bad"))
 
     judgement = mutate(
-        TOLD, weakening(), weakening(error="slow"), silent=("a", "b"), on_clean_data=on_clean_data
+        TOLD,
+        weakening(),
+        weakening(error="slow"),
+        never_fired=("a", "b"),
+        on_clean_data=on_clean_data,
     )
 
     assert numbers(judgement.summary) == [1, 3, 2, 1]

@@ -107,6 +107,7 @@ def test_left_alone_the_job(record, expected):
         ("kept_lock", INCONCLUSIVE),
         ("unnamed_database", INCONCLUSIVE),
         ("nothing_to_watch", INCONCLUSIVE),
+        ("no_row_matches", INCONCLUSIVE),
         ("unsteady_shape", NOTICE),
         ("no_statements", NOTICE),
         ("unwatched_file", NOTICE),
@@ -130,6 +131,7 @@ ONE_COMMIT = trial("before:ab:1"), trial("after:ab:1")
     ("record", "notice"),
     {
         "a column is masked": (run(trial(), masks=(Mask("t.at", "a clock"),)), "MASKS"),
+        "an invariant had to wait": (run(trial(unchecked_at_kill=("A",))), "NOT_CHECKED_AT_KILL"),
         "time was skipped": (run(trial(skipped_seconds=60)), "TIME_SKIPPED"),
         "one commit of one was tried": (run(*ONE_COMMIT, commits=1), ""),
         "one commit of two was tried": (run(*ONE_COMMIT, commits=2), "SAMPLED"),
