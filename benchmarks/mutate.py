@@ -5,6 +5,7 @@ Run on an idle machine, from the repository's root:
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -95,24 +96,32 @@ def exact(folder, python, names):
 
 
 def memory(folder, python, names):
-    """On a made-up project whose every module gives 100 mutants."""
+    """On a made-up project whose every module has 20 tests and gives 100 mutants."""
     function = "def price_{}(n):\n    return n * 3 + 1\n"
-    test = "def test_{0}():\n    assert shop.price_{0}(2) == 7\n"
-    for modules in (10, 100):
-        (project := folder / f"{modules} modules").mkdir()
+    strong = "def test_{0}():\n    assert shop.price_{0}(2) == 7\n"
+    weak = "def test_{0}():\n    shop.price_{0}(2)\n"
+    cases = ((10, 10, strong), (100, 10, strong), (100, 100, strong), (100, 100, weak))
+    for case, (modules, mutated, test) in enumerate(cases):
+        (project := folder / f"project {case}").mkdir()
         for number in range(modules):
             (project / f"shop_{number}.py").write_text("".join(map(function.format, range(20))))
             tests = "".join(map(test.format, range(20)))
             (project / f"test_{number}.py").write_text(f"import shop_{number} as shop\n{tests}")
+        paths = (f"shop_{number}.py" for number in range(mutated))
         started = time.perf_counter()
         with (folder / "outcome.json").open("wb") as output:
             running = psutil.Popen(
-                command(python), cwd=project, env=ENV, stdout=output, stderr=subprocess.DEVNULL
+                command(python, *paths),
+                cwd=project,
+                env=ENV,
+                stdout=output,
+                stderr=subprocess.DEVNULL,
             )
             own, whole = peak_megabytes(running)
-        mutants = len(json.loads((folder / "outcome.json").read_bytes())["mutants"])
+        counts = Counter(json.loads((folder / "outcome.json").read_bytes())["counts"])
         print(
-            f"{mutants} mutants: {time.perf_counter() - started:.1f} s; at the peak, "
+            f"{counts.total()} mutants, {counts['survived']} survivors, {20 * modules} tests: "
+            f"{time.perf_counter() - started:.1f} s; at the peak, "
             f"{own} MB in truepass and {whole} MB with all that it started"
         )
 
@@ -121,11 +130,17 @@ def peak_megabytes(running):
     own = whole = 0
     while running.poll() is None:
         with suppress(psutil.Error):
-            own = max(own, running.memory_info().rss)
+            own = max(own, high_water_mark(running))
             family = (running, *running.children(recursive=True))
             whole = max(whole, sum(member.memory_full_info().pss for member in family))
         time.sleep(0.05)
     return own >> 20, whole >> 20
+
+
+def high_water_mark(running):
+    """The kernel's, which no peak between two looks escapes."""
+    status = Path(f"/proc/{running.pid}/status").read_text()
+    return int(found[1]) << 10 if (found := re.search(r"VmHWM:\s+(\d+)", status)) else 0
 
 
 if __name__ == "__main__":

@@ -7,9 +7,15 @@ import pytest
 
 from tests.evidence.runs import objections
 from truepass import TruepassError
+from truepass.core.spool import Spool
 from truepass.evidence import package
+from truepass.evidence.reading import read_run
 from truepass.evidence.verify import verify_package
 from truepass.evidence.writer import RunWriter
+from truepass.records.mutate import Location, MutateRecord, Position, Tried
+from truepass.records.mutate import judge as judge_mutants
+from truepass.records.run import Outcome
+from truepass.runner.mutation.fates import Fate
 
 LEAKY_TESTS = """
     import os
@@ -174,3 +180,20 @@ def test_two_runs_never_share_a_folder(runs, tmp_path):
 
     with pytest.raises(TruepassError, match="already holds something"):
         runs.start(out=tmp_path / "out")
+
+
+def test_rows_kept_on_disk_are_masked_on_every_page(runs):
+    place = Location(Position(1, 1), Position(1, 2))
+    rows = Spool(
+        Tried(str(n), "a.py", place, "0", "constant", Fate.ERROR, "swap", note=f"{n} ghp_{n:030}")
+        for n in range(600)
+    )
+    record = MutateRecord(False, None, None, (), mutants=rows)
+    writer = RunWriter("mutate", runs.root)
+
+    shown = writer.redacted(record)
+    writer.finish(record, judge_mutants(shown), Outcome)
+
+    assert [mutant.note for mutant in shown.mutants] == [f"{n} [redacted]" for n in range(600)]
+    assert read_run(writer.folder).record.mutants == list(shown.mutants)
+    assert objections(writer.folder) == set()

@@ -61,13 +61,17 @@ def test_a_damaged_journal_keeps_its_whole_entries(tmp_path_factory, damage):
     journal.append([("after", result), ("withdrawn", result)])
     journal.append([("withdrawn", Judged("1", Fate.ERROR, Route.SWAP))])
 
-    assert journal.read({"before", "after", "withdrawn"}) == {"before": result, "after": result}
+    assert dict(journal.read({"before", "after", "withdrawn"})) == {
+        "before": result,
+        "after": result,
+        "withdrawn": None,
+    }
 
 
 def test_a_journal_of_format_1_still_opens(tmp_path):
     journal = Journal(tmp_path, ["test_shop.py::test_large"])
     shutil.copy(ROOT / "tests/formats/mutate-v1/mutate.jsonl", tmp_path / JOURNAL)
 
-    [result] = journal.read({"7315388f7ea8daf3b49c7d5ab8b6892b"}).values()
+    [result] = dict(journal.read({"7315388f7ea8daf3b49c7d5ab8b6892b"})).values()
 
     assert (result.status, result.killed_by) == ("killed", ("test_shop.py::test_large",))

@@ -13,11 +13,14 @@ import msgspec
 from truepass.cli.report_files import write_reports
 from truepass.core.data import Data
 from truepass.core.progress import Progress
+from truepass.core.spool import Spool, json_pieces
 from truepass.records.run import Outcome
 
 
 def print_json(outcome: Data) -> None:
-    click.echo(msgspec.json.encode(outcome))
+    for piece in json_pieces(outcome, msgspec.json.encode, paged=(Spool, tuple)):
+        click.echo(piece, nl=False)
+    click.echo()
 
 
 def present(record: Data, outcome: Outcome, *, as_json: bool, verbose: bool) -> int:

@@ -7,15 +7,17 @@ import secrets
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, fields, replace
 
 from truepass.core.data import Data
 from truepass.core.errors import TruepassError
 from truepass.core.redaction import Redactor
+from truepass.core.spool import Spool, json_pieces, pages
 from truepass.core.text import some
 from truepass.core.verdict import Judgement
 from truepass.core.version import __version__
@@ -167,7 +169,17 @@ class RunWriter:
 
         Those JSON keys hold what people hand back to other tools: ids, source lines, patches.
         """
-        return msgspec.json.decode(self._redact(record, type(record), exact), type=type(record))
+        kind = type(record)
+
+        def masked(value: object, read_as: Any) -> Any:
+            return msgspec.json.decode(self._redact(value, kind, exact), type=read_as)
+
+        spools = {name: rows for name, rows in asdict(record).items() if isinstance(rows, Spool)}
+        shown: Record = masked(replace(record, **dict.fromkeys(spools, ())), kind)
+        for field in (field for field in fields(kind) if field.name in spools):
+            rows = (row for page in pages(spools[field.name]) for row in masked(page, field.type))
+            shown = replace(shown, **{field.name: Spool(rows)})
+        return shown
 
     def finish(
         self, record: Data, judgement: Judgement, kind: type[JobOutcome], **further: Any
@@ -184,8 +196,8 @@ class RunWriter:
             SCHEMA_VERSION, self.run_id, self.command, fresh, verdict, judgement.summary, record
         )
         provenance = replace(self.provenance, finished_at=datetime.now(UTC))
-        self._write(package.RECORD, self._redact(stored, type(record)))
-        self._write(package.PROVENANCE, self._redact(provenance, Provenance))
+        self._write(package.RECORD, json_pieces(stored, partial(self._redact, kind=type(record))))
+        self._write(package.PROVENANCE, [self._redact(provenance, Provenance)])
         with self._storing():
             seal(self.folder, stored, self._state.required, self.redactor, self._signer)
         inside = self.folder.is_relative_to(Path.cwd())
@@ -210,11 +222,11 @@ class RunWriter:
         if self._on_disk:
             provenance = msgspec.Raw(self._redact(self.provenance, Provenance).rstrip())
             state = replace(self._state, provenance=provenance)
-            self._write(package.UNFINISHED, package.to_json(state))
+            self._write(package.UNFINISHED, [package.to_json(state)])
 
-    def _write(self, name: str, json: bytes) -> None:
+    def _write(self, name: str, json: Iterable[bytes]) -> None:
         with self._storing(), package.whole_file(self.folder / name) as file:
-            file.write(json)
+            file.writelines(json)
 
     @contextmanager
     def _evidence(self, name: str, form: str) -> Iterator[IO[bytes]]:

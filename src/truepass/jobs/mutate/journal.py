@@ -1,7 +1,7 @@
 """Results, written down as they come, for `--resume`. One JSON object a line."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from truepass.core.data import Data
-from truepass.evidence.package import RUNS
+from truepass.evidence.package import RUNS, whole_file
 from truepass.runner.mutation.fates import Fate, Judged
 
 JOURNAL = RUNS.parent / "mutate.jsonl"
@@ -35,16 +35,15 @@ class Journal:
             (self._path.parent / ".gitignore").write_text("*\n")
             self._trim()
 
-    def read(self, wanted: set[str]) -> dict[str, Judged]:
-        """By fingerprint. A later entry outdates an earlier one."""
+    def read(self, wanted: Container[str]) -> Iterator[tuple[str, Judged | None]]:
+        """With their fingerprints, oldest first. None withdraws the result before it."""
         ids = {digest: test for test, digest in self._digests.items()}
-        latest = {e.fingerprint: e.result for e in self._entries() if e.fingerprint in wanted}
-        found = {}
-        for fingerprint, result in latest.items():
+        for entry in (entry for entry in self._entries() if entry.fingerprint in wanted):
+            result = None
             with suppress(KeyError):
-                if result.status is not Fate.ERROR:
-                    found[fingerprint] = _renamed(result, ids)
-        return found
+                if entry.result.status is not Fate.ERROR:
+                    result = _renamed(entry.result, ids)
+            yield entry.fingerprint, result
 
     def append(self, results: Iterable[tuple[str, Judged]]) -> None:
         entries = []
@@ -67,10 +66,9 @@ class Journal:
 
     def _trim(self) -> None:
         if self._path.stat().st_size > _LARGEST:
-            with self._path.open("rb") as file:
+            with self._path.open("rb") as file, whole_file(self._path) as shorter:
                 file.seek(-_LARGEST // 2, 2)
-                newer = file.read()
-            self._path.write_bytes(newer)
+                shorter.writelines(file)
 
 
 def _renamed(result: Judged, names: dict[str, str]) -> Judged:

@@ -1,8 +1,10 @@
 """What `truepass mutate` prints with `--json`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from truepass.core.data import Data
+from truepass.core.spool import Spool
 from truepass.records.mutate import (
     Diff,
     LeftOut,
@@ -31,7 +33,7 @@ class ListedMutant(Data, frozen=True):
 
 
 class MutateOutcome(Outcome, frozen=True):
-    mutants: tuple[ListedMutant, ...]
+    mutants: Sequence[ListedMutant]
     score: float | None
     counts: dict[str, int]
     files: dict[str, Score]
@@ -54,7 +56,7 @@ class ShownMutant(Data, frozen=True):
 def further_keys(record: MutateRecord) -> dict[str, Any]:
     fields, score = ListedMutant.__struct_fields__, score_of(record.mutants)
     return {
-        "mutants": tuple(
+        "mutants": Spool(
             ListedMutant(*(getattr(mutant, name) for name in fields)) for mutant in record.mutants
         ),
         "score": score.percent,

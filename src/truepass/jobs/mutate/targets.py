@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from textwrap import dedent
 
 from truepass.core.errors import TruepassError
+from truepass.core.spool import Spool
 from truepass.core.text import some
 from truepass.jobs.mutate.project import Pristine, Project
 from truepass.jobs.mutate.request import Request
@@ -32,7 +33,7 @@ _ALL_LINES = range(2**31)
 class Targets:
     sources: dict[str, Source] = field(default_factory=dict)
     """The files that have a mutant."""
-    mutants: list[Mutant] = field(default_factory=list)
+    mutants: Spool[Mutant] = field(default_factory=Spool)
     left_out: list[LeftOut] = field(default_factory=list)
     unparsed: set[str] = field(default_factory=set)
     """The files left out for their syntax."""
@@ -85,9 +86,9 @@ def find_targets(project: Project, pristine: Pristine, request: Request) -> Targ
             )
     if request.only:
         chosen = {_find(id, targets.mutants) for id in request.only}
-        targets.mutants = [mutant for mutant in targets.mutants if mutant in chosen]
+        targets.mutants = Spool(mutant for mutant in targets.mutants if mutant in chosen)
+        targets.sources = {mutant.path: targets.sources[mutant.path] for mutant in targets.mutants}
         targets.left_out.clear()
-    targets.sources = {mutant.path: targets.sources[mutant.path] for mutant in targets.mutants}
     return targets
 
 
@@ -111,11 +112,11 @@ def _add_file(
         if isinstance(error, SyntaxError) and b"\0" not in data:
             targets.unparsed.add(path)
         return
-    targets.sources[path] = source
     for mutant in name_edits(path, source, edits.made):
         first, last = (source.position(offset)[0] for offset in mutant.edit.span)
         if any(line in wanted for line in range(first, last + 1)):
             targets.mutants.append(mutant)
+            targets.sources[path] = source
     for reason, lines in edits.left_out.items():
         if kept := tuple(sorted(line for line in lines if line in wanted)):
             targets.left_out.append(LeftOut(path, reason.value, kept))
@@ -169,7 +170,7 @@ def _wanted_lines(project: Project, request: Request) -> Callable[[str], set[int
     return lambda path: by_path.get(os.path.normpath(path), set())
 
 
-def _find(id: str, mutants: list[Mutant]) -> Mutant:
+def _find(id: str, mutants: Iterable[Mutant]) -> Mutant:
     found = [mutant for mutant in mutants if mutant.id.startswith(id.strip().lower())]
     if len(found) > 1:
         raise TruepassError(

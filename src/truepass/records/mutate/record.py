@@ -1,5 +1,7 @@
 """What happened in a mutation run. Nothing here is a score or a verdict."""
 
+from collections.abc import Sequence
+
 from msgspec import field
 
 from truepass.core.data import Data
@@ -72,7 +74,8 @@ class MutateRecord(Data, frozen=True):
     faults: tuple[Fault, ...] = ()
     tests: tuple[str, ...] = ()
     """Those that the baseline ran and did not skip."""
-    mutants: tuple[Tried, ...] = ()
+    mutants: Sequence[Tried] = ()
+    """In a live run, a `Spool`."""
     why_isolated: str | None = None
     needs_its_order: bool = False
     excerpts: dict[str, dict[str, str]] = field(default_factory=dict)

@@ -23,14 +23,17 @@ class Score(Data, frozen=True):
 
 
 def score_of(mutants: Iterable[Tried]) -> Score:
-    counted = Counter(mutant.status for mutant in mutants)
-    score = Score(None, {fate.value: counted[fate] for fate in Fate})
-    judged = score.caught + score.missed
-    return Score(1000 * score.caught // judged / 10, score.counts) if judged else score
+    return _score(Counter(mutant.status for mutant in mutants))
 
 
 def scores_by_file(mutants: Iterable[Tried]) -> dict[str, Score]:
-    files = defaultdict(list)
+    files: dict[str, Counter[Fate]] = defaultdict(Counter)
     for mutant in mutants:
-        files[mutant.path].append(mutant)
-    return {path: score_of(files[path]) for path in sorted(files)}
+        files[mutant.path][mutant.status] += 1
+    return {path: _score(files[path]) for path in sorted(files)}
+
+
+def _score(counted: Counter[Fate]) -> Score:
+    score = Score(None, {fate.value: counted[fate] for fate in Fate})
+    judged = score.caught + score.missed
+    return Score(1000 * score.caught // judged / 10, score.counts) if judged else score

@@ -21,3 +21,14 @@ def stable_ids(ids: list[str]) -> list[str]:
 def places(tests: int) -> list[int]:
     """The members of a set of tests that is kept as an integer."""
     return [index for index, bit in enumerate(bin(tests)[:1:-1]) if bit == "1"]
+
+
+def packed(tests: int) -> str:
+    """A set of tests as text, which is short in any suite if its members are neighbours."""
+    first = max((tests & -tests).bit_length() - 1, 0)
+    return f"{tests >> first:x}<{first}"
+
+
+def unpacked(text: str) -> int:
+    bits, _, first = text.partition("<")
+    return int(bits, 16) << int(first)

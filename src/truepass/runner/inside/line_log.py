@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from . import tracing
+from .ids import packed
 
 if TYPE_CHECKING:
     from collections.abc import Generator
@@ -45,7 +46,7 @@ class LineLog:
     def summary(self) -> dict[str, Any]:
         """Whatever ran after the last test belongs to all of them."""
         return {
-            "reaching": {slot: hex(tests) for slot, tests in self._reaching.items()},
+            "reaching": {slot: packed(tests) for slot, tests in self._reaching.items()},
             "early": sorted(self._early),
             "wide": sorted(self._wide | self._take_marks()),
         }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from truepass.runner.inside.ids import places
+from truepass.runner.inside.ids import packed, places, unpacked
 from truepass.runner.mutation.fates import Fault
 from truepass.runner.mutation.fork_server import Stage
 from truepass.runner.mutation.fresh_process import NO_TESTS
@@ -104,7 +104,7 @@ def _aligned(found: Findings, model: Findings) -> Findings:
     if moves == sorted(moves) or not found.lines:
         return found
     reaching = {
-        slot: hex(sum(1 << moves[index] for index in places(int(tests, 16))))
+        slot: packed(sum(1 << moves[index] for index in places(unpacked(tests))))
         for slot, tests in found.lines.reaching.items()
     }
     tests = sorted(found.tests, key=lambda test: place[test.id])

@@ -11,6 +11,7 @@ from functools import reduce
 from itertools import groupby
 from operator import or_
 
+from truepass.runner.inside.ids import unpacked
 from truepass.runner.mutation.baseline import Baseline
 from truepass.runner.mutation.fates import Route
 from truepass.runner.mutation.fork_server import Stage
@@ -52,7 +53,7 @@ class Planner:
         self.ids = [test.id for test in found.tests]
         self.everything = (1 << len(self.ids)) - 1
         lines = found.lines or Lines({}, [], [])
-        self._reaching = {slot: int(tests, 16) for slot, tests in lines.reaching.items()}
+        self._reaching = lines.reaching
         self._early, self._wide = set(lines.early), set(lines.wide)
         if baseline.backwards and baseline.backwards.lines:
             self._wide |= _differing(lines.reaching, baseline.backwards.lines.reaching)
@@ -129,7 +130,7 @@ class Planner:
         return covering | writers & before(covering) | tail, covering & ~tail
 
     def _reached_by(self, slots: Iterable[int]) -> int:
-        return reduce(or_, (self._reaching.get(slot, 0) for slot in slots), 0)
+        return reduce(or_, map(unpacked, filter(None, map(self._reaching.get, slots))), 0)
 
 
 def _bits(flags: Iterable[bool]) -> int:

@@ -47,6 +47,7 @@ class Lines(Data, frozen=True):
     """Which lines ran, by their slots in the tracer's file."""
 
     reaching: dict[int, str]
+    """The tests, `packed`."""
     early: list[int]
     wide: list[int]
 

@@ -1,0 +1,140 @@
+"""Hands the mutants to the workers, and keeps their results. Only those in hand are in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice, repeat
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from truepass.core.progress import Progress
+from truepass.core.spool import Spool
+from truepass.core.text import count
+from truepass.jobs.mutate.fingerprints import Fingerprints
+from truepass.jobs.mutate.journal import Journal
+from truepass.jobs.mutate.targets import Targets
+from truepass.records.mutate import Tried
+from truepass.runner.inside.ids import places
+from truepass.runner.mutation.fates import Fate, Fault, Judged, Route
+from truepass.runner.mutation.planning import Planner
+from truepass.runner.mutation.tasks import Batch, Order
+from truepass.runner.mutation.worker import Answer, Task
+from truepass.system.executors import Executor
+
+_NAMED_TESTS = 10
+_LARGEST_BATCH = 64
+_SECONDS_A_BATCH = 30
+"""At worst, by the baseline's times. An interruption loses the batches in hand."""
+
+
+class _Result(NamedTuple):
+    judged: Judged
+    is_reused: bool = False
+
+
+class _Placed(NamedTuple):
+    place: int
+    """Among the mutants."""
+    order: Order
+
+
+class Trials:
+    def __init__(self, planner: Planner, targets: Targets) -> None:
+        self._planner, self._targets = planner, targets
+        self._results: Spool[_Result | None] = Spool(repeat(None, len(targets.mutants)))
+        self._keeping: tuple[Journal, Fingerprints] | None = None
+        self._in_hand: dict[str, _Placed] = {}
+        self._flaky: set[str] = set()
+
+    def keep(self, journal: Journal, fingerprints: Fingerprints, *, resume: bool) -> None:
+        self._keeping = journal, fingerprints
+        if resume:
+            wanted = {fingerprints.of(order): place for place, order in self._orders()}
+            for fingerprint, judged in journal.read(wanted):
+                self._results[wanted[fingerprint]] = _Result(judged, True) if judged else None
+
+    def run(self, executor: Executor[Task, Answer], every_killer: bool, progress: Progress) -> None:
+        queues = self._queues()
+        waiting = sum(map(len, queues))
+        progress.stage(f"Judging {count(waiting, 'mutant')}")
+        progress.expect(waiting)
+        batches = self._batches(queues, executor.slots)
+        for answer in executor.map(Batch(self._planner.briefing, b, every_killer) for b in batches):
+            assert isinstance(answer, list)
+            self._take([(self._in_hand.pop(judged.id), judged) for judged in answer])
+            self._flaky.update(judged.flaky for judged in answer if judged.flaky)
+            progress.advance(len(answer))
+        if self._flaky:
+            self._withdraw_kills()
+
+    def faults(self) -> tuple[Fault, ...]:
+        message = "it passed in the baseline, and later failed with no mutant"
+        return tuple(Fault("flaky", test, message) for test in sorted(self._flaky))
+
+    def tried(self) -> Iterator[Tried]:
+        for (_, order), result in zip(self._orders(), self._results, strict=True):
+            assert result
+            yield self._tried(order, *result)
+
+    def _orders(self) -> Iterator[_Placed]:
+        return map(_Placed._make, enumerate(self._planner.orders(self._targets.mutants)))
+
+    def _queues(self) -> list[Spool[_Placed]]:
+        """What is left to run, by the stage that it forks from. The slowest kinds go first."""
+        queues: dict[tuple[bool, int], Spool[_Placed]] = defaultdict(Spool)
+        for place, order in self._orders():
+            if order.route is Route.COVERAGE:
+                judged = Judged(order.mutant.id, Fate.NO_COVERAGE, Route.COVERAGE)
+                self._results[place] = _Result(judged)
+            elif not self._results[place]:
+                kind = (True, 0) if order.route is Route.SWAP else (False, order.import_stage)
+                queues[kind].append(_Placed(place, order))
+        return [queues[kind] for kind in sorted(queues)]
+
+    def _batches(self, queues: list[Spool[_Placed]], slots: int) -> Iterator[list[Order]]:
+        """Neighbours stay together, for they share killers."""
+        left = sum(map(len, queues))
+        largest = min(int(_SECONDS_A_BATCH / self._planner.suite_seconds), _LARGEST_BATCH)
+        for queue in map(iter, queues):
+            # They shrink towards the end, so that the workers finish together.
+            while batch := list(islice(queue, max(min(left // slots // 3, largest), 1))):
+                left -= len(batch)
+                self._in_hand.update((each.order.mutant.id, each) for each in batch)
+                yield [each.order for each in batch]
+
+    def _take(self, results: list[tuple[_Placed, Judged]]) -> None:
+        for placed, judged in results:
+            self._results[placed.place] = _Result(judged)
+        if self._keeping:
+            journal, fingerprints = self._keeping
+            journal.append((fingerprints.of(placed.order), judged) for placed, judged in results)
+
+    def _withdraw_kills(self) -> None:
+        for placed, result in zip(self._orders(), self._results, strict=True):
+            assert result
+            judged = result.judged
+            if judged.killed_by and self._flaky.issuperset(judged.killed_by):
+                note = f"{judged.killed_by[0]} is flaky"
+                self._take([(placed, Judged(judged.id, Fate.ERROR, judged.route, note=note))])
+
+    def _tried(self, order: Order, judged: Judged, is_reused: bool) -> Tried:
+        mutant = order.mutant
+        tried = Tried(
+            mutant.id,
+            mutant.path,
+            self._targets.location(mutant),
+            mutant.edit.replacement,
+            mutant.edit.operator,
+            judged.status,
+            judged.route,
+            judged.killed_by,
+            judged.crashed,
+            judged.untried,
+            judged.note,
+            is_reused,
+        )
+        if judged.status.is_caught:
+            return tried
+        ran = places(order.covering) if order.is_covered else []
+        named = tuple(self._planner.ids[index] for index in ran[:_NAMED_TESTS])
+        return replace(tried, diff=self._targets.diff(mutant), ran_by=named, ran_by_count=len(ran))
