@@ -158,3 +158,44 @@ def test_a_test_that_turns_flaky_in_a_shared_fork_is_credited_with_no_kill(
 
     assert [fault.kind for fault in record.faults] == ["flaky"]
     assert not any(mutant.status.is_caught for mutant in record.mutants)
+
+
+def test_a_project_that_is_a_pytest_plugin_is_isolated_only_where_pytest_runs_it(project, mutate):
+    project.write(
+        {
+            "pytest.ini": "[pytest]\naddopts = -p till",
+            "shop.py": """
+                RATE = 2
+                def currency():
+                    return 10
+                def farewell():
+                    return 20
+                def price():
+                    return 30
+                def unused():
+                    return 40
+            """,
+            "till.py": """
+                import shop
+                CURRENCY = shop.currency()
+                def pytest_terminal_summary():
+                    assert shop.farewell() == 20
+            """,
+            "test_shop.py": """
+                import shop, till
+                def test_all(): assert (till.CURRENCY, shop.price()) == (10, 30)
+            """,
+        }
+    )
+
+    fast = mutate()
+
+    assert statuses(fast) == statuses(mutate(isolate=True))
+    numbers = (mutant for mutant in fast.mutants if mutant.replacement.isdigit())
+    assert {mutant.replacement: (mutant.status, mutant.route) for mutant in numbers} == {
+        "3": ("survived", "isolate"),
+        "11": ("killed", "isolate"),
+        "21": ("killed", "isolate"),
+        "31": ("killed", "swap"),
+        "41": ("no_coverage", "coverage"),
+    }

@@ -16,6 +16,7 @@ from truepass.jobs.mutate.targets import Targets
 from truepass.records.mutate import Tried
 from truepass.runner.inside.ids import places
 from truepass.runner.mutation.fates import Fate, Fault, Judged, Route
+from truepass.runner.mutation.fork_server import Stage
 from truepass.runner.mutation.planning import Planner
 from truepass.runner.mutation.tasks import Batch, Order
 from truepass.runner.mutation.worker import Answer, Task
@@ -25,6 +26,7 @@ _NAMED_TESTS = 10
 _LARGEST_BATCH = 64
 _SECONDS_A_BATCH = 30
 """At worst, by the baseline's times. An interruption loses the batches in hand."""
+_ISOLATED = -1
 
 
 class _Result(NamedTuple):
@@ -55,8 +57,9 @@ class Trials:
 
     def run(self, executor: Executor[Task, Answer], every_killer: bool, progress: Progress) -> None:
         queues = self._queues()
-        waiting = sum(map(len, queues))
-        progress.stage(f"Judging {count(waiting, 'mutant')}")
+        waiting, isolated = sum(map(len, queues.values())), len(queues.get(_ISOLATED, ()))
+        slowly = f", {isolated:,} of them slowly, in a fresh pytest each" * bool(isolated)
+        progress.stage(f"Judging {count(waiting, 'mutant')}{slowly}")
         progress.expect(waiting)
         batches = self._batches(queues, executor.slots)
         for answer in executor.map(Batch(self._planner.briefing, b, every_killer) for b in batches):
@@ -79,23 +82,24 @@ class Trials:
     def _orders(self) -> Iterator[_Placed]:
         return map(_Placed._make, enumerate(self._planner.orders(self._targets.mutants)))
 
-    def _queues(self) -> list[Spool[_Placed]]:
-        """What is left to run, by the stage that it forks from. The slowest kinds go first."""
-        queues: dict[tuple[bool, int], Spool[_Placed]] = defaultdict(Spool)
+    def _queues(self) -> dict[int, Spool[_Placed]]:
+        """What is left to run, by the stage that it forks from. The earlier, the slower."""
+        queues: dict[int, Spool[_Placed]] = defaultdict(Spool)
         for place, order in self._orders():
             if order.route is Route.COVERAGE:
                 judged = Judged(order.mutant.id, Fate.NO_COVERAGE, Route.COVERAGE)
                 self._results[place] = _Result(judged)
             elif not self._results[place]:
-                kind = (True, 0) if order.route is Route.SWAP else (False, order.import_stage)
-                queues[kind].append(_Placed(place, order))
-        return [queues[kind] for kind in sorted(queues)]
+                queues[_forked_from(order)].append(_Placed(place, order))
+        return queues
 
-    def _batches(self, queues: list[Spool[_Placed]], slots: int) -> Iterator[list[Order]]:
-        """Neighbours stay together, for they share killers."""
-        left = sum(map(len, queues))
-        largest = min(int(_SECONDS_A_BATCH / self._planner.suite_seconds), _LARGEST_BATCH)
-        for queue in map(iter, queues):
+    def _batches(self, queues: dict[int, Spool[_Placed]], slots: int) -> Iterator[list[Order]]:
+        """Neighbours stay together, for they share killers. The slowest kinds go first."""
+        left = sum(map(len, queues.values()))
+        for kind in sorted(queues):
+            seconds = self._planner.seconds_a_mutant(is_isolated=kind == _ISOLATED)
+            largest = min(int(_SECONDS_A_BATCH / seconds), _LARGEST_BATCH)
+            queue = iter(queues[kind])
             # They shrink towards the end, so that the workers finish together.
             while batch := list(islice(queue, max(min(left // slots // 3, largest), 1))):
                 left -= len(batch)
@@ -138,3 +142,11 @@ class Trials:
         ran = places(order.covering) if order.is_covered else []
         named = tuple(self._planner.ids[index] for index in ran[:_NAMED_TESTS])
         return replace(tried, diff=self._targets.diff(mutant), ran_by=named, ran_by_count=len(ran))
+
+
+def _forked_from(order: Order) -> int:
+    if order.route is Route.SWAP:
+        return Stage.COLLECTED
+    if order.route is Route.IMPORT and order.import_stage is not None:
+        return order.import_stage
+    return _ISOLATED

@@ -15,6 +15,8 @@ from truepass.runner.mutation.worker import Answer, Task
 from truepass.runner.mutation.working_copy import Slots
 from truepass.system.executors import Executor
 
+_PYTEST_ITSELF = {"_pytest", "pluggy"}
+
 
 class UnfitSuiteError(Exception):
     def __init__(self, faults: list[Fault]) -> None:
@@ -28,6 +30,8 @@ class Baseline:
     """None where that run failed, or collected tests of other names."""
     needs_its_order: bool = False
     why_isolated: str | None = None
+    run_by_pytest: frozenset[int] = frozenset()
+    """The slots of lines that a whole pytest runs, and a fork of one does not, or not alike."""
 
 
 def establish(executor: Executor[Task, Answer], slots: Slots, *, isolate: bool) -> Baseline:
@@ -58,15 +62,36 @@ class _Surveys:
                 return self.in_forks(direct=False)
             return "the suite does not pass when it is traced in a fork"
         assert forwards.findings
-        if Stage.STARTED in forwards.findings.loaded.values():
-            return "pytest itself imports the project, as a plugin or a dependency"
+        found = forwards.findings
+        if (run_by_pytest := self._run_by_pytest(found)) is None:
+            return "pytest itself runs the project, as a plugin or a dependency"
         if backwards.findings and _ids(backwards) == _ids(forwards):
-            return Baseline(forwards.findings, _aligned(backwards.findings, forwards.findings))
+            aligned = _aligned(backwards.findings, found)
+            return Baseline(found, aligned, run_by_pytest=run_by_pytest)
         if not backwards.passed:
             forwards_again, backwards_again = self._run(ahead, back)
             self._refuse_flaky(forwards_again, forwards)
             self._refuse_flaky(backwards, backwards_again)
-        return Baseline(forwards.findings, needs_its_order=not backwards.passed)
+        return Baseline(found, needs_its_order=not backwards.passed, run_by_pytest=run_by_pytest)
+
+    def _run_by_pytest(self, forked: Findings) -> frozenset[int] | None:
+        """For a project that is a plugin or a dependency of pytest's. None if we cannot tell."""
+        preloaded = [path for path, stage in forked.loaded.items() if stage == Stage.STARTED]
+        if not preloaded:
+            return frozenset()
+        if any(_PYTEST_ITSELF.intersection(path.split("/")) for path in preloaded):
+            return None
+        [run] = self._run(Survey(self.slots, forked=False))
+        if not (run.passed and (fresh := run.findings) and fresh.lines and forked.lines):
+            return None
+        if [test.id for test in fresh.tests] != [test.id for test in forked.tests]:
+            return None
+        whole, part = fresh.lines, forked.lines
+        return frozenset(
+            (set(whole.early) - set(part.early))
+            | (set(whole.wide) - set(part.wide))
+            | {slot for slot, _ in whole.reaching.items() ^ part.reaching.items()}
+        )
 
     def afresh(self, why: str) -> Baseline:
         pair = Survey(None, forked=False), Survey(self.slots, forked=False)

@@ -86,7 +86,7 @@ class Judge:
             yield Attempt(Route.SWAP, Stage.COLLECTED, order.tests, order.verified, is_quick=True)
 
     def _imports(self, order: Order) -> Iterator[Attempt]:
-        if order.route is not Route.ISOLATE:
+        if order.route is not Route.ISOLATE and order.import_stage is not None:
             yield Attempt(Route.IMPORT, order.import_stage, is_quick=True)
             yield Attempt(Route.IMPORT, order.import_stage)
 

@@ -25,7 +25,7 @@ LEAST_PROCESSOR_SECONDS, LEAST_WALL_SECONDS = 3, 10
 SLOWDOWN = 10
 """How many times its own baseline a step may take, on top of those."""
 LEAST_TURNS, _TURNS_A_SECOND = 1_000_000, 3_000_000
-_SECONDS_A_FORK = 0.1
+_SECONDS_A_FORK, _SECONDS_A_PYTEST = 0.1, 1
 _WHILE = re.compile(r"\s*while\b")
 
 
@@ -54,7 +54,8 @@ class Planner:
         self.everything = (1 << len(self.ids)) - 1
         lines = found.lines or Lines({}, [], [])
         self._reaching = lines.reaching
-        self._early, self._wide = set(lines.early), set(lines.wide)
+        self._run_by_pytest = baseline.run_by_pytest
+        self._early, self._wide = {*lines.early, *baseline.run_by_pytest}, set(lines.wide)
         if baseline.backwards and baseline.backwards.lines:
             self._wide |= _differing(lines.reaching, baseline.backwards.lines.reaching)
         self._untraced = _bits(test.is_untraced for test in found.tests)
@@ -67,8 +68,8 @@ class Planner:
             # A busy machine makes any test look slow now and then.
             light |= _bits(test.is_light for test in baseline.backwards.tests)
         longest = max(test.seconds for test in found.tests)
-        self.suite_seconds = sum(test.seconds for test in found.tests if not test.is_light)
-        self.suite_seconds += found.start_up if baseline.why_isolated else _SECONDS_A_FORK
+        self._test_seconds = sum(test.seconds for test in found.tests if not test.is_light)
+        self._start_up = max(found.start_up, _SECONDS_A_PYTEST)
         steps = [(START_UP, found.start_up), *((test.id, test.seconds) for test in found.tests)]
         self.briefing = Briefing(
             self.ids,
@@ -81,6 +82,10 @@ class Planner:
             found.modules,
             found.patterns,
         )
+
+    def seconds_a_mutant(self, *, is_isolated: bool) -> float:
+        """At worst, by the baseline's times."""
+        return self._test_seconds + (self._start_up if is_isolated else _SECONDS_A_FORK)
 
     def orders(self, mutants: Iterable[Mutant]) -> Iterator[Order]:
         """Those of one statement share a plan, whose sets of tests grow with the suite."""
@@ -97,15 +102,16 @@ class Planner:
         covering = self.everything if is_everywhere else self._reached_by(slots)
         is_covered = bool(covering)
         loaded = self._loaded.get(mutant.path, Stage.COLLECTED)
-        stage = Stage(max(min(loaded - 1, self._safe_stage), 0))
-        if self._is_isolated:
+        stage = Stage(min(loaded - 1, self._safe_stage)) if loaded > Stage.STARTED else None
+        if self._is_isolated or not self._run_by_pytest.isdisjoint(slots):
             return Order(mutant, Route.ISOLATE, stage, is_covered, covering, EVERY_TEST)
         is_read = mutant.path in self._read
         covering = self.everything if is_read else covering | self._untraced
         if not covering:
             return Order(mutant, Route.COVERAGE, stage, is_covered, 0, 0)
         if is_early or is_read or self._safe_stage < Stage.COLLECTED:
-            return Order(mutant, Route.IMPORT, stage, is_covered, covering, EVERY_TEST)
+            route = Route.ISOLATE if stage is None else Route.IMPORT
+            return Order(mutant, route, stage, is_covered, covering, EVERY_TEST)
         if is_everywhere:
             return Order(mutant, Route.SWAP, stage, is_covered, covering, EVERY_TEST)
         return Order(mutant, Route.SWAP, stage, is_covered, covering, *self._choose(covering))

@@ -58,8 +58,8 @@ class Order:
 
     mutant: Mutant
     route: Route
-    import_stage: Stage
-    """The last stage at which its module is not yet imported."""
+    import_stage: Stage | None
+    """The last stage at which its module is not yet imported, if there is one."""
     is_covered: bool
     covering: int
     tests: int

@@ -51,6 +51,7 @@ def compiled_patterns() -> list[tuple[str, int]]:
 
 
 def preload(modules: list[str], patterns: list[tuple[str, int]], copy: str) -> None:
+    before = _modules_in(copy)
     with warnings.catch_warnings():
         # What warns is left to the tests, which may make that an error or expect it.
         warnings.simplefilter("error")
@@ -60,9 +61,12 @@ def preload(modules: list[str], patterns: list[tuple[str, int]], copy: str) -> N
         for pattern, flags in patterns:
             with suppress(Exception):
                 re.compile(pattern, flags)
-    files = (
-        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
-    )
-    if threading.active_count() > 1 or any(str(file).startswith(copy) for file in files):
+    if threading.active_count() > 1 or _modules_in(copy) > before:
         # A library imported the project, or started a thread. The next server does without.
         os._exit(1)
+
+
+def _modules_in(folder: str) -> int:
+    modules = list(sys.modules.values())
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in modules)
+    return sum(str(file).startswith(folder) for file in files)
