@@ -77,3 +77,11 @@ def test_no_pattern_repeats_a_group_possessively():
     ]
 
     assert found == []
+
+
+@pytest.mark.parametrize("words", [["audit", "--bugy=a"], ["mutate", "--jobs=0"], ["adit"]])
+def test_wrong_usage_is_reported_like_any_other_error(project, words):
+    ran = project.run(*words, "--json")
+
+    assert "--help" in ran.error
+    assert ran.json["error"] in ran.error

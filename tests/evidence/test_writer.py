@@ -65,7 +65,7 @@ def test_an_audit_full_of_credentials_shows_exact_ids_and_stores_none(project, t
     assert "hunter2" not in everything_in(folder)
     trials = json.loads((folder / "record.json").read_text())["record"]["trials"]
     assert len({trial["id"] for trial in trials}) == 4
-    checked = project.run("verify-package", folder, "--key", tmp_path / "ci.pub", "--json")
+    checked = project.run("verify-package", folder, "--public-key", tmp_path / "ci.pub", "--json")
     assert (checked.exit_code, checked.json["recordedVerdict"]) == (0, "pass")
     assert (provenance(folder)["sourceCommit"], provenance(folder)["sourceDirty"]) == (fixed, False)
     assert project.git("status", "--porcelain") == ""

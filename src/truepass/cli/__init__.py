@@ -48,9 +48,13 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     try:
         sys.exit(truepass.main(prog_name="truepass", standalone_mode=False))
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(WRONG_INPUT)
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        usage = f"`{context.command_path if context else 'truepass'} --help` shows the usage"
+        _stop(WRONG_INPUT, " ".join(error.format_message().split()), usage)
     except TruepassError as error:
         _stop(WRONG_INPUT, error.message, error.hint)
     except (click.Abort, KeyboardInterrupt):

@@ -36,8 +36,8 @@ def _read_key(context: click.Context, option: click.Parameter, path: Path | None
 
 
 public_key_option = click.option(
-    "--key",
     "--public-key",
+    "key",
     type=click.Path(path_type=Path),
     metavar="FILE",
     callback=_read_key,

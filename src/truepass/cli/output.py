@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
+from time import monotonic
 
 import click
 import msgspec
@@ -14,7 +15,10 @@ from truepass.cli.report_files import write_reports
 from truepass.core.data import Data
 from truepass.core.progress import Progress
 from truepass.core.spool import Spool, json_pieces
+from truepass.core.text import printable
 from truepass.records.run import Outcome
+
+_SECONDS_OF_SILENCE = 30
 
 
 def print_json(outcome: Data) -> None:
@@ -53,8 +57,27 @@ def progress_on_stderr() -> Iterator[Progress]:
 
 
 class _Lines(Progress):
+    """So that a long stage does not look like a hang in CI."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._done, self._total, self._spoke_at = 0, 0, monotonic()
+
     def stage(self, name: str) -> None:
-        click.echo(f"{name}...", err=True)
+        with self._lock:
+            self._done, self._total, self._spoke_at = 0, 0, monotonic()
+        click.echo(f"{printable(name)}...", err=True)
+
+    def expect(self, steps: int) -> None:
+        with self._lock:
+            self._total += steps
+
+    def advance(self, steps: int = 1) -> None:
+        with self._lock:
+            self._done += steps
+            if self._done < self._total and monotonic() - self._spoke_at > _SECONDS_OF_SILENCE:
+                self._spoke_at = monotonic()
+                click.echo(f"  {self._done:,} of {self._total:,}", err=True)
 
 
 class _Bar(Progress):

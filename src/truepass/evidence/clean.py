@@ -4,22 +4,10 @@ import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from truepass.core.data import Data
 from truepass.core.errors import TruepassError
 from truepass.evidence import package
-from truepass.records.run import SCHEMA_VERSION
+from truepass.records.upkeep import Cleaned
 from truepass.system.scratch import remove_tree
-
-
-class Cleaned(Data, frozen=True, kw_only=True):
-    schema_version: int = SCHEMA_VERSION
-    command: str = "clean"
-    folder: str | None
-    dry_run: bool
-    removed: tuple[str, ...] = ()
-    kept: tuple[str, ...] = ()
-    unfinished: tuple[str, ...] = ()
-    """Those of the kept runs that may still be going on."""
 
 
 def find_runs(start: Path) -> Path | None:

@@ -150,7 +150,7 @@ class _Inspection:
         if public_key:
             self._fail("WRONG_KEY", f"{signed}, not by {key_id(public_key)[:16]}")
         else:
-            self._notice("KEY_NOT_GIVEN", f"{signed}, which proves nothing until you give --key")
+            self._notice("KEY_NOT_GIVEN", f"{signed}, which proves nothing without --public-key")
         return "untrusted"
 
     def _check_same_run(self, sealed: Predicate) -> bool:

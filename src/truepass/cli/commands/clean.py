@@ -33,8 +33,9 @@ def clean(
 ) -> int:
     """Remove old runs from .truepass/runs/."""
     from truepass.cli.output import print_json
-    from truepass.core.text import count
     from truepass.evidence.clean import clean as prune
+    from truepass.reports.terminal.evidence import show_cleaned
+    from truepass.reports.terminal.parts import Page
 
     if keep is None:
         keep = 0 if everything or older_than is not None else 10
@@ -47,14 +48,6 @@ def clean(
     )
     if as_json:
         print_json(cleaned)
-    elif cleaned.folder is None:
-        click.echo("nothing to clean: no run is stored here")
     else:
-        for run_id in cleaned.removed if dry_run else ():
-            click.echo(run_id)
-        removed = f"{'would remove' if dry_run else 'removed'} {count(len(cleaned.removed), 'run')}"
-        click.echo(f"{removed} from {cleaned.folder}, leaving {len(cleaned.kept):,}")
-        if cleaned.unfinished:
-            spared = count(len(cleaned.unfinished), "unfinished run")
-            click.echo(f"  hint: {spared} may still be going on; --unfinished prunes those too")
+        show_cleaned(Page(), cleaned)
     return 0

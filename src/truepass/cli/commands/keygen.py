@@ -13,18 +13,18 @@ def keygen(name: str, as_json: bool) -> int:
 
     Keep NAME.key outside the project: the tests that truepass runs can read the project's files.
     """
-    import json
-
+    from truepass.cli.output import print_json
     from truepass.evidence.signing import write_key_pair
+    from truepass.records.upkeep import KeyPair
+    from truepass.reports.terminal.evidence import show_key_pair
+    from truepass.reports.terminal.parts import Page
 
     stem = name.removesuffix(".key")
     private, public = Path(f"{stem}.key").expanduser(), Path(f"{stem}.pub").expanduser()
     key_id = write_key_pair(private, public)
+    pair = KeyPair(private_key=str(private), public_key=str(public), key_id=key_id)
     if as_json:
-        made = {"privateKey": str(private), "publicKey": str(public), "keyId": key_id}
-        click.echo(json.dumps({"schemaVersion": 1, "command": "keygen", **made}))
+        print_json(pair)
     else:
-        click.echo(f"made the key {key_id[:16]}")
-        click.echo(f"  sign with --sign-key {private}, and keep that file out of the project")
-        click.echo(f"  verify with verify-package --key {public}")
+        show_key_pair(Page(), pair)
     return 0

@@ -46,7 +46,7 @@ def mutate(
     out: Path | None,
     **flags: object,
 ) -> int:
-    """Make small faults in the code, and say which of them the tests miss.
+    """Make small faults, and say which the tests miss.
 
     PATHS are the files or folders to mutate: by default, all the project's source.
     `truepass mutate show ID` prints one mutant.

@@ -1,7 +1,9 @@
-"""A scan, and a package's verification, in the terminal."""
+"""The commands that look after packages, in the terminal."""
 
+from truepass.core.text import count
 from truepass.core.verdict import Judgement, Verdict
 from truepass.records.scan import ScanOutcome
+from truepass.records.upkeep import Cleaned, KeyPair
 from truepass.records.verification import Verification
 from truepass.reports.terminal.parts import Page
 
@@ -30,6 +32,25 @@ def show_verification(page: Page, checked: Verification) -> None:
     page.verdict(Judgement(checked.verdict, checked.summary))
     facts = f"sameRun: {str(checked.same_run).lower()}; secretHits: {checked.secret_hits}"
     page.line((f"freshLiveRerun: false; {facts}", "dim"))
+
+
+def show_cleaned(page: Page, cleaned: Cleaned) -> None:
+    if cleaned.folder is None:
+        page.line("nothing to clean: no run is stored here")
+        return
+    for run_id in cleaned.removed if cleaned.dry_run else ():
+        page.line(run_id)
+    verb, runs = "would remove" if cleaned.dry_run else "removed", len(cleaned.removed)
+    page.line(f"{verb} {count(runs, 'run')} from {cleaned.folder}, leaving {len(cleaned.kept):,}")
+    if cleaned.unfinished:
+        spared = count(len(cleaned.unfinished), "unfinished run")
+        page.line((f"  hint: {spared} may still be going on; --unfinished prunes those too", "dim"))
+
+
+def show_key_pair(page: Page, pair: KeyPair) -> None:
+    page.line(f"made the key {pair.key_id[:16]}")
+    page.line(f"  sign with --sign-key {pair.private_key}, and keep that file out of the project")
+    page.line(f"  verify with --public-key {pair.public_key}")
 
 
 def _tree(commit: str | None, dirty: bool | None) -> str:
