@@ -1,7 +1,7 @@
 """What a judge decided, apart from its words, which are free to change.
 
-The tests beside this file are examples only, and start no process, so that
-`scripts/mutate-judges` can try thousands of mutants on them.
+The tests beside this file are quick examples, so that `scripts/mutate-judges` can try thousands
+of mutants on them. Properties, and real runs, are with each command's own tests.
 """
 
 import re
