@@ -1,6 +1,7 @@
 """The toolbox of a `truepass repro` scenario. See docs/repro.md.
 
-A scenario is handed a `Run`, and gets the rest from it. The names are here for annotations.
+A scenario is handed a `Run`, and gets the rest from it. The names are here for annotations:
+only truepass makes these objects.
 """
 
 from truepass.jobs.repro.fixtures.service import Fixture

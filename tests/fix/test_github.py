@@ -174,10 +174,11 @@ def test_when_publishing_fails_the_patch_is_kept(publish, github, fix, operation
 
 
 def test_the_command_says_where_the_patch_is(fix, project):
-    ran = project.run("fix", "-", "--pr", "--json", stdin=TRACE)
+    ran = project.run("fix", "-", "--pr", "--out", "kept", stdin=TRACE)
 
-    assert "no remote named `origin`" in ran.error
-    assert f"the patch is kept in {ran.json['patchFile']}" in ran.error
+    assert ran.exit_code == 0
+    assert "not published: the repository has no remote named `origin`" in ran.stdout
+    assert "the patch is in kept/proposal.patch" in ran.stdout
 
 
 @pytest.mark.parametrize(

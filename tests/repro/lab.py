@@ -24,7 +24,7 @@ LOOK = """
 state = "echo READY; read _; grep State /proc/$(cat pid)/status"
 look = run.probe("look", ["sh", "-c", state], marker="READY", signals="stopped")
 """
-PAUSE = LOOK + "look.control()\nlook.with_pause('server')\n"
+PAUSE = LOOK + "look.control()\nlook.with_pause('server')\nlook.control()\n"
 
 
 class Lab:

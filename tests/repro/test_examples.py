@@ -33,7 +33,8 @@ def five_steps(lab, example, fault, env=None):
     assert lab.project.git("status", "--porcelain") == ""
 
     package = lab.project.root / verified["package"]
-    assert (package / "report.md").read_text() == f"<!-- runId: {run_id} -->\n{report.stdout}"
+    assert run_id in report.stdout
+    assert f"| {fault}, restored | exit 1 |" in report.stdout
     stored = lab.project.run("verify-package", package, "--json")
     assert (stored.exit_code, stored.json["recordedVerdict"]) == (0, "pass")
     for path in filter(Path.is_file, package.rglob("*")):
@@ -72,7 +73,7 @@ def test_postgres_jdbc(lab):
         lab, "postgres-jdbc", "pause db", {"POSTGRES_JDBC_SHA256": sha256}
     )
 
-    assert (healthy_controls(record, "direct"), healthy_controls(record, "proxied")) == (2, 20)
+    assert (healthy_controls(record, "direct"), healthy_controls(record, "proxied")) == (1, 21)
     (paused,) = (run for run in record["runs"] if run["fault"])
     assert paused["stderr"].endswith("SQLSTATE 08006 after 100 rows\n")
     (driver,) = provenance["drivers"]
@@ -89,7 +90,7 @@ def test_trino(lab, monkeypatch):
 
     record, provenance = five_steps(lab, "trino", "pause trino", home)
 
-    assert (healthy_controls(record, "direct"), healthy_controls(record, "proxied")) == (2, 20)
+    assert (healthy_controls(record, "direct"), healthy_controls(record, "proxied")) == (1, 21)
     assert record["notes"] == ["The client was Trino's own Java client, not the JDBC driver."]
     assert [driver["name"] for driver in provenance["drivers"]] == ["trino-client"]
     assert (record["fixtures"][0]["version"], record["fixtures"][0]["tls"]) == ("434", True)

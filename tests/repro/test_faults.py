@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.repro.lab import LOOK, codes
+from tests.repro.lab import LOOK, PAUSE, codes
 from tests.support.services import ROOT
 from truepass.jobs.repro import watch
 from truepass.records.repro import Fault
@@ -57,6 +57,7 @@ def test_a_fault_that_the_client_outlasts_is_not_reproduced(lab):
 read = reader("read", signals="TimeoutError")
 read.control()
 read.with_pause("server", seconds=0.3)
+read.control()
 """,
     )
 
@@ -71,6 +72,7 @@ def test_a_hang_can_be_the_signal(lab):
         wait = run.probe("wait", ["sh", "-c", "{state}"], hangs=True, timeout=2)
         wait.control()
         run.check("timed out", wait.with_pause("server").timed_out, equals=True)
+        wait.control()
         """
     )
 
@@ -102,14 +104,15 @@ def test_an_aborted_probe_is_seen_in_the_servers_log(lab):
         talk = run.probe("talk", command, marker="CONNECTED", log_signals={"server": "vanished"})
         talk.control()
         run.check("killed", talk.with_abort().exit_code, equals=-9)
+        talk.control()
         """,
     )
 
     outcome, record = lab.run()
 
     assert outcome.verdict == "pass", outcome
-    assert [run.signals[0].times for run in record.runs] == [0, 1]
-    assert [run.windows[0].last_lines for run in record.runs] == [(), ("client vanished",)]
+    assert [run.signals[0].times for run in record.runs] == [0, 1, 0]
+    assert [run.windows[0].last_lines for run in record.runs] == [(), ("client vanished",), ()]
     began, restored = record.runs[1].fault_ms
     assert 0 < began <= record.runs[1].elapsed_ms <= restored
     assert record.runs[0].fault_ms is None
@@ -154,12 +157,39 @@ def test_a_signal_alone_is_no_reproduction(lab, monkeypatch, script, expected):
         probe = run.probe("probe", ["sh", "-c", "{script}"], marker="READY", signals="boom")
         probe.control()
         probe.with_pause("server")
+        os.system("rm -f ran")
+        probe.control()
         """
     )
 
     outcome = lab.run().outcome
 
     assert (outcome.verdict, codes(outcome)) == ("inconclusive", expected)
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"), [("", "NO_CONTROL"), ("probe.control()", "CONTROL_SHOWS_SIGNAL")]
+)
+def test_a_probe_that_trips_over_its_own_first_run_is_no_reproduction(lab, ending, expected):
+    lab.write(
+        reproduce=f"""
+        probe = run.probe("probe", ["mkdir", "once"], exit_code=1)
+        probe.control()
+        probe.with_pause("server")
+        {ending}
+        """
+    )
+
+    outcome = lab.run().outcome
+
+    assert (outcome.verdict, codes(outcome)) == ("inconclusive", {expected})
+
+
+def test_a_log_signal_counts_when_its_key_is_the_fixture_itself(lab):
+    in_the_log = 'signals="stopped", log_signals={run.fixture("server"): "never"}, settle=0.01'
+    lab.write(reproduce=PAUSE.replace('signals="stopped"', in_the_log))
+
+    assert codes(lab.run().outcome) == {"NOT_REPRODUCED"}
 
 
 def test_a_fixture_that_does_not_come_back_is_not_restored(lab):

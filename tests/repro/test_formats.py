@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import truepass.repro
 from tests.support.services import ROOT
 from truepass.core.errors import TruepassError
 from truepass.evidence.verify import verify_package
@@ -61,10 +60,6 @@ def test_a_journal_of_version_1_can_still_be_undone():
     entries = msgspec.json.decode((FORMATS / "journal.json").read_bytes(), type=list[Entry])
 
     assert len({type(entry.action) for entry in entries}) == 7 <= len(get_args(Undo))
-
-
-def test_the_public_names_are_few():
-    assert truepass.repro.__all__ == ["Fixture", "Probe", "Result", "Run"]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from truepass.records.repro import (
     holds,
     judge,
 )
-from truepass.reports.repro_markdown import markdown
+from truepass.reports.views.repro import paragraphs
 
 CONTROL = ProbeRun(
     probe="read",
@@ -36,17 +36,17 @@ PAUSED = replace(
     signals=(Sighting("timeout", 1),),
     fault=Fault("pause db", True, True, None),
 )
-GOOD = ReproRecord(scenario="s", runs=(CONTROL, PAUSED))
+GOOD = ReproRecord(scenario="s", runs=(CONTROL, PAUSED, CONTROL))
 LOST_LINES = LogWindow("db.log.gz", "db.log", 9, 0, {}, "truncated", complete=False)
 WRONG = Check("rows", 1, "equals", 2)
 
 
 def control(**changes):
-    return replace(GOOD, runs=(replace(CONTROL, **changes), PAUSED))
+    return replace(GOOD, runs=(replace(CONTROL, **changes), PAUSED, CONTROL))
 
 
 def paused(**changes):
-    return replace(GOOD, runs=(CONTROL, replace(PAUSED, **changes)))
+    return replace(GOOD, runs=(CONTROL, replace(PAUSED, **changes), CONTROL))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,7 @@ def paused(**changes):
         (GOOD, "pass", ""),
         (replace(GOOD, runs=()), "inconclusive", "NO_FAULT"),
         (replace(GOOD, runs=(PAUSED, CONTROL)), "inconclusive", "NO_CONTROL"),
+        (replace(GOOD, runs=(CONTROL, PAUSED)), "inconclusive", "NO_CONTROL"),
         (control(probe="another"), "inconclusive", "NO_CONTROL"),
         (control(role="warm-up"), "inconclusive", "NO_CONTROL"),
         (control(signals=PAUSED.signals), "inconclusive", "CONTROL_SHOWS_SIGNAL"),
@@ -122,13 +123,14 @@ records = st.builds(
     scenario=st.just("s"),
     title=st.text(),
     fixtures=st.tuples(mostly(fixture, replace(fixture, problem="gone"))),
-    runs=st.tuples(controls, faulty_runs) | st.lists(controls | faulty_runs, max_size=4).map(tuple),
+    runs=st.tuples(controls, faulty_runs, controls)
+    | st.lists(controls | faulty_runs, max_size=4).map(tuple),
     checks=mostly((), (WRONG,)),
 )
 
 
 @given(records)
-def test_a_pass_has_a_restored_fault_a_signal_and_a_clean_control_before_it(record):
+def test_a_pass_has_a_restored_fault_a_signal_and_a_clean_control_on_each_side(record):
     faulty = [(index, run) for index, run in enumerate(record.runs) if run.fault]
     controls = [run for run in record.runs if not run.fault]
     earned = (
@@ -136,8 +138,9 @@ def test_a_pass_has_a_restored_fault_a_signal_and_a_clean_control_before_it(reco
         and all(run.fault == PAUSED.fault and not run.stopped for _, run in faulty)
         and all(run.signals == PAUSED.signals for _, run in faulty)
         and all(
-            any(one.probe == run.probe and not one.fault for one in record.runs[:index])
+            any(one.probe == run.probe and not one.fault for one in side)
             for index, run in faulty
+            for side in (record.runs[:index], record.runs[index:])
         )
         and not any(run.exit_code or run.stopped or run.signals[0].times for run in controls)
         and not record.fixtures[0].problem
@@ -152,5 +155,4 @@ def test_a_stored_record_is_judged_alike_and_its_title_stays_one_line(record):
     stored = msgspec.json.decode(msgspec.json.encode(record), type=ReproRecord)
 
     assert judge(stored) == judge(record)
-    verdict_line = markdown(stored, judge(stored), "id").split("\n")[2]
-    assert verdict_line.startswith(f"**{judge(record).verdict.upper()}**")
+    assert "\n" not in next(paragraphs(stored))

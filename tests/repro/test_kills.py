@@ -17,7 +17,7 @@ MOMENTS = {
     "verify": r"os.rename .*pause-1.stderr",
     "cleanup, with the server running": rf"os.kill .*{signal.SIGTERM:d}\)",
     "cleanup, with a folder left": r"shutil.rmtree",
-    "report": r"os.rename .*report.md",
+    "the record": r"os.rename .*record.json",
     "the seal": r"os.rename .*manifest.json",
 }
 

@@ -53,8 +53,23 @@ def test_verify_fails_with_a_dead_fixture(lab, reproduced, harm, sealed_first):
     outcome = lab.verify()
 
     assert (outcome.verdict, codes(outcome)) == ("fail", {"FIXTURE_DEAD"})
-    recorded = verify_package(Path(outcome.package)).recorded_verdict
+    recorded = verify_package(Path(reproduced.package)).recorded_verdict
     assert recorded == ("pass" if sealed_first else "fail")
+
+
+def test_no_report_repeats_a_sealed_pass_once_a_fixture_is_dead(lab, reproduced):
+    assert lab.cli("verify", "--junit", "junit.xml").exit_code == 0
+    lab.server.kill()
+    assert eventually(Shelf(lab.scenario).load().services["server"].stopped)
+
+    assert lab.cli("verify", "--junit", "junit.xml").exit_code == 1
+    assert not (lab.project.root / "junit.xml").exists()
+
+
+def test_a_ready_command_runs_in_the_scenarios_folder_in_every_step(lab):
+    lab.write(SLEEPER.replace('ready_text="up"', 'ready_command=["test", "-s", "pid"]'))
+
+    assert lab.run().outcome.verdict == "pass"
 
 
 def test_every_step_but_cleanup_needs_the_same_credential(lab, monkeypatch):
@@ -162,9 +177,7 @@ def test_an_uncommitted_edit_after_reproduce_is_not_verified(lab, in_git):
     lab.project.write({"product/app.log": "a fixture wrote this"})
     outcome = lab.verify()
     assert outcome.verdict == "pass"
-    assert "edited after `setup`" in Path(outcome.package, "report.md").read_text().replace(
-        "\\", ""
-    )
+    assert "edited after `setup`" in Path(outcome.package, "record.json").read_text()
 
 
 def test_evidence_that_was_removed_edited_or_added_is_not_sealed(lab, reproduced):
@@ -190,7 +203,7 @@ def test_a_secret_that_is_also_a_name_or_a_signal_changes_no_verdict(lab, monkey
 
 
 def test_evidence_that_the_manifest_requires_must_be_there(lab):
-    lab.write(top='required-evidence = ["attached/plan.txt", "report.md", "../../../../etc"]')
+    lab.write(top='required-evidence = ["attached/plan.txt", "record.json", "../../../../etc"]')
 
     outcome = lab.run().outcome
 
@@ -200,8 +213,8 @@ def test_evidence_that_the_manifest_requires_must_be_there(lab):
 
 def test_a_package_that_was_removed_or_edited_fails_verify(lab, reproduced):
     package = Path(lab.verify().package)
-    with (package / "report.md").open("a") as report:
-        report.write("All is well.")
+    with (package / "probes/look/pause-1.stdout.txt").open("a") as output:
+        output.write("All is well.")
     assert codes(lab.verify()) == {"RUN_LOST"}
 
     shutil.rmtree(package)
@@ -281,6 +294,7 @@ def test_what_a_scenario_prints_stays_out_of_the_json(lab):
         ("run.process('server', ['sh', '-c', 'echo taken {port}'])", PAUSE, "ends: taken"),
         ("run.process('server', ['sleep', '9'])", PAUSE, "nothing tells when"),
         ("run.process('server', ['sleep', '99'], ready_text='x', startup=.1)", PAUSE, "not ready"),
+        ("run.process('server', ['true'], ready_text='x', ready_path='/')", PAUSE, "one sign"),
         ("run.container('server', 'localhost:5000/image')", PAUSE, "not pinned"),
     ],
 )

@@ -62,7 +62,7 @@ def reproduce(run: Run) -> None:
     direct.control()
     whole_reads = sum(proxied.control().stdout.endswith(EVERY_ROW) for _ in range(20))
     paused = proxied.with_pause(trino)
-    resumed = direct.control()
+    resumed = proxied.control()
 
     run.check("whole reads through the proxy", whole_reads, equals=20)
     run.check("the paused read fails", paused.exit_code, equals=1)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -69,17 +70,22 @@ class Http:
         headers: Mapping[str, str] | None = None,
         *,
         timeout: float = 30,
+        attempts: int = ATTEMPTS,
+        certificate: str | None = None,
         progress: Progress = SILENT,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
+        """`certificate` is a PEM file to trust, in place of the machine's authorities."""
         self.base_url = base_url.rstrip("/")
         self._host = urlsplit(base_url).netloc.rpartition("@")[2]
         self._timeout = timeout
+        self._attempts = attempts
         self._progress = progress
         self._sleep = sleep
         self._client = httpx2.Client(
             headers={"User-Agent": f"truepass/{__version__}", **(headers or {})},
             timeout=httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_TIMEOUT)),
+            verify=ssl.create_default_context(cafile=certificate) if certificate else True,
             # A company's HTTP_PROXY cannot reach a server on this machine.
             trust_env=not is_loopback(base_url),
         )
@@ -112,7 +118,7 @@ class Http:
         url = self._url(path)
         if repeatable is None:
             repeatable = method not in ("POST", "PATCH")
-        for attempt in range(ATTEMPTS - 1):
+        for attempt in range(self._attempts - 1):
             backoff = _FIRST_WAIT * 2**attempt * random.uniform(0.75, 1)
             try:
                 response = self._once(method, url, body, query, headers)

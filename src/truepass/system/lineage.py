@@ -1,20 +1,22 @@
-"""Finding, pausing and ending processes that an earlier process started.
+"""Processes that may outlive us: starting them, and later finding, pausing and ending them.
 
 A pid alone is never enough, because the kernel hands it out again.
 """
 
 import os
 import signal
+import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import psutil
 
 from truepass.core.data import Data
-from truepass.system.process import family
+from truepass.system.process import Command, family
 
 _PATIENCE = 30
 # A process that waits for a disk takes its pending stop before it runs another instruction.
@@ -94,11 +96,11 @@ class Lineage(Data, frozen=True):
                 return False
         return self.eldest in seen and self.eldest.alive
 
-    def end(self, polite: int | None = None, grace: float = 0) -> bool:
-        """Send the eldest `polite`, kill what is left after `grace`, and say whether all ended."""
+    def end(self, stop_signal: int | None = None, grace: float = 0) -> bool:
+        """Signal the eldest, kill what is left after `grace`, and say whether all ended."""
         known = set(self.members())
-        if polite and self.eldest.alive:
-            self.eldest.send(polite)
+        if stop_signal and self.eldest.alive:
+            self.eldest.send(stop_signal)
             resume(known)
             eventually(lambda: not self.eldest.alive, grace)
 
@@ -118,6 +120,29 @@ class Lineage(Data, frozen=True):
                 if self.mark in process.environ():
                     marked.append(process.pid)
         return marked
+
+
+def start_apart(
+    command: Command,
+    *,
+    stdout: IO[bytes] | int,
+    stderr: IO[bytes] | int,
+    cwd: str | None = None,
+    env: Mapping[str, str] | None = None,
+    pass_fds: Sequence[int] = (),
+) -> subprocess.Popen[bytes]:
+    """Out of reach of Ctrl-C, and of a kill aimed at our group. Its standard input is a pipe."""
+    return subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        stderr=stderr,
+        bufsize=0,
+        pass_fds=pass_fds,
+        start_new_session=True,
+    )
 
 
 def resume(processes: Iterable[ProcessId]) -> bool:

@@ -45,8 +45,10 @@ def repro() -> None:
 def new(scenario: Path) -> int:
     """Write a starter scenario that runs as it is."""
     from truepass.jobs.repro.starter import write_starter
+    from truepass.reports.terminal.parts import Page
+    from truepass.reports.terminal.repro import show_starter
 
-    click.echo(write_starter(scenario))
+    show_starter(Page(), scenario, write_starter(scenario))
     return 0
 
 
@@ -112,15 +114,17 @@ def verify(scenario: Path, as_json: bool, verbose: bool) -> int:
 @sign_key_option
 def report(scenario: Path, as_json: bool) -> int:
     """As verify, and print the report as Markdown."""
+    from truepass.evidence.reading import read_run
     from truepass.jobs.repro import steps
-    from truepass.records.repro import judge
-    from truepass.reports.repro_markdown import markdown
+    from truepass.reports import markdown
+    from truepass.reports.report import Report
 
-    outcome, record = done = steps.verify(scenario, "report")
-    if as_json or not record or not outcome.run_id:
+    done = steps.verify(scenario, "report")
+    if as_json or not done.outcome.package:
         return _end(done, as_json)
-    click.echo(markdown(record, judge(record), outcome.run_id), nl=False)
-    return outcome.verdict.exit_code
+    sealed = read_run(Path(done.outcome.package))
+    click.echo(markdown.render(Report(sealed, is_live=True)), nl=False)
+    return done.outcome.verdict.exit_code
 
 
 @repro.command()
@@ -135,17 +139,16 @@ def cleanup(scenario: Path, as_json: bool) -> int:
 
 def _end(done: "Done", as_json: bool, verbose: bool = False) -> int:
     from truepass.cli.output import present, print_json
+    from truepass.reports.terminal.parts import Page
+    from truepass.reports.terminal.repro import show_step, show_unsealed
 
     outcome, record = done
     if record:
         present(record, outcome, as_json=as_json, verbose=verbose)
         if not outcome.sealed and not as_json:
-            click.echo("not sealed yet: `truepass repro verify` does that")
+            show_unsealed(Page())
     elif as_json:
         print_json(outcome)
     else:
-        from truepass.reports.terminal.parts import Page
-        from truepass.reports.terminal.repro import show_step
-
         show_step(Page(), outcome, outcome.left)
     return outcome.verdict.exit_code

@@ -53,7 +53,6 @@ class Publisher:
         ours = self._push(commit, branch, pushed)
         pull = self._open(ours, description)
         self._insist_on_a_draft(pull)
-        notes = []
         try:
             rivals = pulls.find(self.forge, {branch, *self.remote.branches(f"{branch}*")} - {ours})
             if rivals and rivals[0].number < pull.number:
@@ -61,8 +60,8 @@ class Publisher:
                 return _recorded(rivals[0], is_new=False)
             pulls.add_label(self.forge, pull, label)
         except TruepassError as error:
-            notes.append(f"the pull request is open, but has no label: {error.message}")
-        return _recorded(pull, is_new=True, notes=notes)
+            return _recorded(pull, is_new=True, not_labelled=error.message)
+        return _recorded(pull, is_new=True)
 
     def _push(self, commit: str, branch: str, pushed: Mapping[str, str]) -> str:
         """A branch that a dead run left is used if it holds this very change, and never moved."""
@@ -125,7 +124,5 @@ def connect(
         yield Publisher(forge, remote, base, shared.text)
 
 
-def _recorded(pull: Pull, *, is_new: bool, notes: list[str] | None = None) -> PullRequest:
-    return PullRequest(
-        pull.html_url, pull.number, pull.branch, pull.state, is_new, (*(notes or ()),)
-    )
+def _recorded(pull: Pull, *, is_new: bool, not_labelled: str | None = None) -> PullRequest:
+    return PullRequest(pull.html_url, pull.number, pull.branch, pull.state, is_new, not_labelled)

@@ -6,14 +6,15 @@ It waits on a pipe, which the kernel closes however its writer dies.
 import os
 import select
 import signal
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from truepass.core.errors import TruepassError
 from truepass.jobs.repro.journal import Journal
+from truepass.system.lineage import start_apart
 from truepass.system.scratch import remove_tree
 
 _EVERYTHING, _TRANSIENT = "everything", "transient"
@@ -27,16 +28,9 @@ def guarded(journal: Journal, *, everything: bool, lock: int | None = None) -> I
     journal's parent folder. The guardian shares `lock`, so the next command waits for it.
     """
     reach = _EVERYTHING if everything else _TRANSIENT
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, journal.folder, reach, str(os.getpid())],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        pass_fds=() if lock is None else (lock,),
-        # Out of reach of Ctrl-C, and of a kill that is aimed at our process group.
-        start_new_session=True,
-    ) as guardian:
+    command = [sys.executable, "-P", "-m", __name__, journal.folder, reach, str(os.getpid())]
+    shared = () if lock is None else (lock,)
+    with start_apart(command, stdout=PIPE, stderr=DEVNULL, pass_fds=shared) as guardian:
         assert guardian.stdin and guardian.stdout  # noqa: PT018
         if not guardian.stdout.read(1):
             raise TruepassError(

@@ -22,7 +22,6 @@ from truepass.jobs.repro.session import Session
 from truepass.jobs.repro.state import State
 from truepass.records.repro import FixtureState
 
-REPORT = "report.md"
 FRESH_FOR = timedelta(hours=1)
 
 _START_AGAIN = "run `truepass repro cleanup`, then set up again"
@@ -114,7 +113,7 @@ def evidence_digests(folder: Path) -> dict[str, str]:
     return {
         name: package.sha256_of(folder / name) if entry.is_file(follow_symlinks=False) else ""
         for name, entry in package.entries(folder)
-        if name not in (*package.OUR_FILES, REPORT) and not name.endswith(package.PARTIAL)
+        if name not in package.OUR_FILES and not name.endswith(package.PARTIAL)
     }
 
 
@@ -133,6 +132,14 @@ def require_intact_seal(state: State) -> None:
     if faults or checked.run_id != state.run_id:
         why = faults[0] if faults else "it is another run's"
         raise NotLiveError("RUN_LOST", f"the package is not as this run sealed it: {why}")
+
+
+def require_live_fixtures(state: State) -> None:
+    assert state.set_up
+    for fixture in fixtures_now(state, state.set_up.fixtures):
+        if fixture.problem:
+            message = f"the fixture `{fixture.name}` is not alive: {fixture.problem}"
+            raise NotLiveError("FIXTURE_DEAD", message)
 
 
 def fixtures_now(state: State, recorded: tuple[FixtureState, ...]) -> tuple[FixtureState, ...]:

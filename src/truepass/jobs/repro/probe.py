@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from truepass.core.errors import TruepassError
 from truepass.evidence.log_window import keep_window, mark_log
+from truepass.jobs.repro.arguments import Patterns, duration
 from truepass.jobs.repro.faults import Abort, Disturbance, Injection, Pause
 from truepass.jobs.repro.fixtures.service import Fixture
 from truepass.jobs.repro.session import Session
@@ -42,8 +43,8 @@ class Plan:
     env: Mapping[str, str]
     marker: str | None
     timeout: float
-    signals: tuple[re.Pattern[str], ...]
-    log_signals: Mapping[str, tuple[re.Pattern[str], ...]]
+    signals: Patterns
+    log_signals: Mapping[str, Patterns]
     exit_code: int | None
     hangs: bool
     settle: float
@@ -150,7 +151,12 @@ class Probe:
         session, plan = self._session, self._plan
         stem = session.scratch / secrets.token_hex(8)
         launch = Launch(
-            plan.command, str(session.folder), f"{stem}.out", f"{stem}.err", plan.env, polite=None
+            plan.command,
+            str(session.folder),
+            f"{stem}.out",
+            f"{stem}.err",
+            plan.env,
+            stop_signal=None,
         )
         marks = self._mark_logs()
         try:
@@ -213,24 +219,3 @@ def _sightings(
         yield Sighting(f"exit code {plan.exit_code}", int(exited_so))
     if plan.hangs:
         yield Sighting(f"no end in {plan.timeout:g} s", int(result.timed_out))
-
-
-def patterns(signals: str | Iterable[str]) -> tuple[re.Pattern[str], ...]:
-    compiled = []
-    for signal in [signals] if isinstance(signals, str) else signals:
-        try:
-            compiled.append(re.compile(signal))
-        except re.error as error:
-            raise TruepassError(
-                f"the signal `{signal}` is not a regular expression: {error}",
-                "use re.escape() for text that is meant literally",
-            ) from error
-        if compiled[-1].search(""):
-            raise TruepassError(f"the signal `{signal}` matches anything", "make it narrower")
-    return tuple(compiled)
-
-
-def duration(seconds: float, what: str) -> float:
-    if not isinstance(seconds, int | float) or not 0 < seconds <= 86_400:
-        raise TruepassError(f"{what} cannot be {seconds!r}", "give seconds, from above 0 to a day")
-    return seconds

@@ -3,18 +3,17 @@
 from msgspec.structs import replace
 
 from truepass.evidence import package
-from truepass.jobs.repro.liveness import REPORT, fixtures_now
+from truepass.jobs.repro.liveness import fixtures_now
 from truepass.jobs.repro.session import Session
 from truepass.records.repro import ReproRecord, judge
 from truepass.records.run import Outcome
-from truepass.reports.repro_markdown import markdown
 
 
 def verified(session: Session) -> ReproRecord:
     """The last attempt's record, with the fixtures and the evidence as they are now."""
     record = session.state.record
     assert record
-    kept = {*session.state.evidence, REPORT, package.RECORD, package.PROVENANCE}
+    kept = {*session.state.evidence, package.RECORD, package.PROVENANCE}
     missing = [name for name in session.manifest.required_evidence if name not in kept]
     fixtures = fixtures_now(session.state, record.fixtures)
     return replace(record, fixtures=fixtures, missing_evidence=tuple(missing))
@@ -27,8 +26,6 @@ def seal(session: Session, record: ReproRecord) -> ReproRecord:
         writer.add_fixture(fixture.name, fixture.version, kind=fixture.kind, owner=fixture.owner)
     for driver in record.drivers:
         writer.add_driver(driver.name, driver.version, driver.sha256)
-    judgement = judge(record)
-    writer.attach_text(REPORT, markdown(record, judgement, writer.run_id))
-    writer.require(REPORT, *sorted(session.state.evidence))
-    writer.finish(record, judgement, Outcome)
+    writer.require(*sorted(session.state.evidence))
+    writer.finish(record, judge(record), Outcome)
     return record

@@ -15,7 +15,7 @@ from truepass.core.data import Data
 from truepass.core.errors import TruepassError
 from truepass.jobs.repro.journal import Journal
 from truepass.jobs.repro.undo import MadeFolder, StartedProcess
-from truepass.system.lineage import Lineage, identify
+from truepass.system.lineage import Lineage, identify, start_apart
 
 # Holds the program back until its pid is in the journal. If we die first, it never runs.
 _GATE = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "truepass")
@@ -30,7 +30,8 @@ class Launch(Data, frozen=True):
     stderr: str
     env: Mapping[str, str] = {}
     port: int | None = None
-    polite: int | None = int(signal.SIGTERM)
+    stop_signal: int | None = int(signal.SIGTERM)
+    """Sent a few seconds before SIGKILL. With None, it is killed at once."""
 
 
 @dataclass(frozen=True)
@@ -73,20 +74,13 @@ class Site:
                 "install it, or check its path and its permissions",
             )
         with open(launch.stdout, "ab") as stdout, open(launch.stderr, "ab") as stderr:
-            process = subprocess.Popen(
-                [*_GATE, *launch.command],
-                cwd=launch.cwd,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=stdout,
-                stderr=stderr,
-                bufsize=0,
-                start_new_session=True,
+            process = start_apart(
+                [*_GATE, *launch.command], cwd=launch.cwd, env=env, stdout=stdout, stderr=stderr
             )
         eldest = identify(process.pid)
         assert eldest and process.stdin  # noqa: PT018
         lineage = Lineage(eldest, mark)
-        action = StartedProcess(lineage, launch.port, launch.polite)
+        action = StartedProcess(lineage, launch.port, launch.stop_signal)
         entry = self.journal.note(name, action, transient=transient)
         process.stdin.write(b"\n")
         return Child(process, lineage, entry)
@@ -97,6 +91,7 @@ class Site:
         assert child.process.stdin
         child.process.stdin.close()
         lineage = child.lineage
+        # Popen warns when it is dropped while its process runs, which here is the point.
         with warnings.catch_warnings(action="ignore", category=ResourceWarning):
             del child
         return lineage

@@ -60,10 +60,7 @@ def reproduce(folder: Path, progress: Progress) -> Done:
             # First of all, so that no failure from here on leaves the last attempt standing.
             session.update(record=None)
             _note_edits(session, *liveness.require_same_commits(folder, manifest, state))
-            for fixture in liveness.fixtures_now(state, session.record.fixtures):
-                if fixture.problem:
-                    message = f"the fixture `{fixture.name}` is not alive: {fixture.problem}"
-                    raise NotLiveError("FIXTURE_DEAD", message)
+            liveness.require_live_fixtures(state)
         except NotLiveError as refusal:
             return refused("reproduce", refusal)
         with session.redacting_errors(), guarded(shelf.journal, everything=False, lock=lock):
@@ -82,8 +79,9 @@ def verify(folder: Path, step: str = "verify") -> Done:
             assert state.record
             if liveness.is_sealed(state):
                 liveness.require_intact_seal(state)
-                fixtures = liveness.fixtures_now(state, state.record.fixtures)
-                return judged(step, state, replace(state.record, fixtures=fixtures))
+                # A refusal, since a report would be written from the sealed record's pass.
+                liveness.require_live_fixtures(state)
+                return judged(step, state, state.record)
             session = liveness.resume(folder, manifest, state, SILENT)
             liveness.require_same_evidence(state)
         except NotLiveError as refusal:

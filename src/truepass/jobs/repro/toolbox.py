@@ -1,29 +1,23 @@
 """What a scenario is handed. Its methods are public, and kept for ever."""
 
-import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from truepass.core.errors import TruepassError
 from truepass.core.version import __version__
-from truepass.jobs.repro import java
+from truepass.jobs.repro import arguments, java
+from truepass.jobs.repro.arguments import Command, LogSignals, Patterns, Signals, StrPath, Variables
 from truepass.jobs.repro.fixtures import external, mongodb, postgres, program, proxy, trino
 from truepass.jobs.repro.fixtures.service import STARTUP, Fixture, matches
 from truepass.jobs.repro.manifest import MANIFEST, check_name
-from truepass.jobs.repro.probe import Plan, Probe, duration, patterns
+from truepass.jobs.repro.probe import Plan, Probe
 from truepass.jobs.repro.session import Session
 from truepass.jobs.repro.setting import change_setting
 from truepass.records.repro import Check, Owner, Relation
 
-StrPath = str | os.PathLike[str]
-Command = Sequence[StrPath | int]
-Variables = Mapping[str, StrPath | int]
 Step = Literal["setup", "reproduce"]
-
-_NOT_GIVEN = object()
-_LARGEST_CHECK = 100_000
 
 
 class Run:
@@ -51,17 +45,9 @@ class Run:
     ) -> Fixture:
         """Start a program. `{port}`, `{folder}`, `{certificate}` and `{key}` are filled in."""
         self._begin(name, version)
-        asked = _words(ready_command) if ready_command else None
+        ready = arguments.ready(ready_path, ready_text, ready_command, startup)
         wanted = program.Program(
-            name,
-            _words(command),
-            _variables(env),
-            version,
-            tls,
-            ready_path,
-            ready_text,
-            asked,
-            startup,
+            name, arguments.words(command), arguments.variables(env), version, tls, ready
         )
         return self._session.keep(program.start_process(self._site, wanted))
 
@@ -82,11 +68,9 @@ class Run:
     ) -> Fixture:
         """As `process`, with Docker or Podman. The inner `port` is published on 127.0.0.1."""
         self._begin(name, version := program.image_version(image))
-        words, flags = (_words(given) if given else () for given in (command, options))
-        asked = _words(ready_command) if ready_command else None
-        wanted = program.Program(
-            name, words, _variables(env), version, tls, ready_path, ready_text, asked, startup
-        )
+        words, flags = (arguments.words(given) if given else () for given in (command, options))
+        ready = arguments.ready(ready_path, ready_text, ready_command, startup)
+        wanted = program.Program(name, words, arguments.variables(env), version, tls, ready)
         return self._session.keep(program.start_container(self._site, wanted, image, port, flags))
 
     def postgres(self, name: str, *, tls: bool = False) -> Fixture:
@@ -103,7 +87,7 @@ class Run:
 
     def proxy(self, name: str, to: Fixture | str) -> Fixture:
         self._begin(name, __version__)
-        target = self.fixture(to if isinstance(to, str) else to.name)
+        target = self._session.service(to).fixture
         return self._session.keep(proxy.start_proxy(self._site, name, target))
 
     def external(
@@ -123,14 +107,16 @@ class Run:
                 f"{MANIFEST} does not declare the setting `{name}`",
                 "list it under `removes` in [cleanup], by a name that no fixture has",
             )
-        change_setting(self._site, name, str(value), _words(read), _words(write))
+        change_setting(self._site, name, str(value), arguments.words(read), arguments.words(write))
 
     def prepare(self, command: Command, *, env: Variables | None = None) -> None:
         """Run a command that must succeed, such as one that loads data."""
         self._only_in("setup", "data is prepared")
-        words, site = _words(command), self._site
+        words, site = arguments.words(command), self._site
         name = Path(words[0]).name
-        site.prepare(name, words, self._session.scratch, cwd=site.home, env=_variables(env))
+        site.prepare(
+            name, words, self._session.scratch, cwd=site.home, env=arguments.variables(env)
+        )
 
     def fixture(self, name: str) -> Fixture:
         return self._session.service(name).fixture
@@ -141,8 +127,8 @@ class Run:
         command: Command,
         *,
         marker: str | None = None,
-        signals: str | Iterable[str] = (),
-        log_signals: Mapping[str, str | Iterable[str]] | None = None,
+        signals: Signals = (),
+        log_signals: LogSignals | None = None,
         exit_code: int | None = None,
         hangs: bool = False,
         env: Variables | None = None,
@@ -158,20 +144,17 @@ class Run:
         if name.lower() in self._probes:
             raise TruepassError(f"two probes are named `{name}`", "rename one, or reuse the first")
         self._probes.add(name.lower())
-        for fixture in log_signals or {}:
-            if not self.fixture(fixture).log:
-                raise TruepassError(f"`{fixture}` has no log", "give run.external() its `log`")
         plan = Plan(
             name=name,
-            command=_words(command),
-            env=_variables(env),
+            command=arguments.words(command),
+            env=arguments.variables(env),
             marker=marker,
-            timeout=duration(timeout, "`timeout`"),
-            signals=patterns(signals),
-            log_signals={key: patterns(given) for key, given in (log_signals or {}).items()},
+            timeout=arguments.duration(timeout, "`timeout`"),
+            signals=arguments.patterns(signals),
+            log_signals=self._by_log(log_signals or {}),
             exit_code=exit_code,
             hangs=hangs,
-            settle=duration(settle, "`settle`"),
+            settle=arguments.duration(settle, "`settle`"),
         )
         return Probe(self._session, plan)
 
@@ -182,10 +165,11 @@ class Run:
             self._session.add("drivers", driver)
         return jar
 
-    def java(self, source: StrPath, classpath: Iterable[StrPath] = ()) -> list[str]:
+    def java(self, source: StrPath, classpath: StrPath | Iterable[StrPath] = ()) -> list[str]:
         """Compile one Java file, and return the command that runs it."""
         home, scratch = self._site.home, self._session.scratch
-        jars = [str(home / entry) for entry in classpath]
+        entries = [classpath] if isinstance(classpath, str | os.PathLike) else classpath
+        jars = [str(home / entry) for entry in entries]
         return java.compile_program(self._site, home / source, jars, scratch)
 
     def jdbc(
@@ -211,21 +195,26 @@ class Run:
         name: str,
         observed: object,
         *,
-        equals: object = _NOT_GIVEN,
+        equals: object = ...,
         at_least: float | None = None,
         at_most: float | None = None,
     ) -> None:
         """Record a comparison for the judge. The values are whatever JSON can hold."""
         bounds: dict[Relation, float | None] = {"at least": at_least, "at most": at_most}
         expected: dict[Relation, object] = {k: v for k, v in bounds.items() if v is not None}
-        if equals is not _NOT_GIVEN:
+        if equals is not ...:
             expected["equals"] = equals
         if not expected:
             raise TruepassError(
                 f"the check `{name}` cannot fail", "give `equals`, `at_least` or `at_most`"
             )
         for relation, value in expected.items():
-            check = Check(str(name), _as_data(name, observed), relation, _as_data(name, value))
+            check = Check(
+                str(name),
+                arguments.check_value(name, observed),
+                relation,
+                arguments.check_value(name, value),
+            )
             self._session.add("checks", check)
 
     def note(self, text: str) -> None:
@@ -264,27 +253,16 @@ class Run:
         self._session.progress.stage(f"Starting {name}")
         return declared.version
 
+    def _by_log(self, signals: LogSignals) -> dict[str, Patterns]:
+        by_name: dict[str, Patterns] = {}
+        for key, given in signals.items():
+            fixture = self._session.service(key).fixture
+            if not fixture.log:
+                hint = "name a fixture that has one; run.external() takes it as `log`"
+                raise TruepassError(f"`{fixture.name}` has no log", hint)
+            by_name[fixture.name] = by_name.get(fixture.name, ()) + arguments.patterns(given)
+        return by_name
+
     def _only_in(self, step: Step, what: str) -> None:
         if self._step != step:
             raise TruepassError(f"{what} in {self._step}()", f"move that to {step}()")
-
-
-def _words(command: Command) -> tuple[str, ...]:
-    if isinstance(command, str | bytes | os.PathLike) or not command:
-        raise TruepassError("a command must be a list of words", 'for a shell, ["sh", "-c", ...]')
-    return tuple(map(str, command))
-
-
-def _variables(env: Variables | None) -> dict[str, str]:
-    return {name: str(value) for name, value in (env or {}).items()}
-
-
-def _as_data(name: str, value: object) -> object:
-    hint = "compare numbers, text, booleans, None, lists or dicts of up to 100 kB"
-    try:
-        text = json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise TruepassError(f"the check `{name}` cannot be stored: {error}", hint) from error
-    if len(text) > _LARGEST_CHECK:
-        raise TruepassError(f"the check `{name}` is too large to store", hint)
-    return json.loads(text)

@@ -1,6 +1,7 @@
 """Each thing that a scenario can make or change, as data that knows how to undo it.
 
 Every `undo` checks its own work, returns what is still wrong (or None), and can run twice.
+The journal stores the names of these classes and fields, so a later release must keep them.
 """
 
 import os
@@ -30,12 +31,12 @@ class MadeFolder(Data, frozen=True, tag=True):
 class StartedProcess(Data, frozen=True, tag=True):
     lineage: Lineage
     port: int | None = None
-    polite: int | None = int(signal.SIGTERM)
+    stop_signal: int | None = int(signal.SIGTERM)
 
     def undo(self) -> str | None:
         # Once the process has gone by itself, whoever holds its port is a stranger.
         port = self.port if self.lineage.eldest.alive else None
-        if not self.lineage.end(self.polite, _GRACE):
+        if not self.lineage.end(self.stop_signal, _GRACE):
             return f"process {self.lineage.eldest.pid}, or one that it started, is still running"
         return _still_open(port)
 

@@ -8,6 +8,7 @@ from truepass.core.verdict import Finding, Judgement, Verdict
 from truepass.records.fix import proof
 from truepass.records.fix.proof import Reading, Shows
 from truepass.records.fix.record import FixRecord, WrittenTest
+from truepass.records.fix.shortcuts import swallowing
 
 
 class Kind(StrEnum):
@@ -37,7 +38,8 @@ def proposal(record: FixRecord) -> Proposal | None:
     if not record.attempt.patch or Shows.BREAKAGE in shown.values():
         return Proposal(Kind.POINTER, record.pointer) if record.pointer else None
     good = {source for source, shows in shown.items() if shows is Shows.WHAT_IT_SHOULD}
-    is_proven = "TEST_COMMAND" in good or {"NEW_TEST", "EXISTING_TESTS"} <= good
+    is_tested = "TEST_COMMAND" in good or {"NEW_TEST", "EXISTING_TESTS"} <= good
+    is_proven = is_tested and not swallowing(record.attempt.patch)
     test = record.evidence.test if "NEW_TEST" in good else None
     return Proposal(Kind.PROVEN if is_proven else Kind.UNPROVEN, record.attempt.patch, test)
 
@@ -45,16 +47,16 @@ def proposal(record: FixRecord) -> Proposal | None:
 def judge(record: FixRecord) -> Judgement:
     """Only a proven patch is a pass."""
     proposed = proposal(record)
-    is_pass = proposed and proposed.kind is Kind.PROVEN and not record.not_published
+    is_proven = proposed is not None and proposed.kind is Kind.PROVEN
     if proposed:
         summary = _SUMMARIES[proposed.kind]
     else:
         summary = "no proposal" if record.location.suspect else "no suspect, so no proposal"
     if record.not_published:
         summary += "; it was not published"
-    doubt = Verdict.PASS if proposed and proposed.kind is Kind.PROVEN else Verdict.INCONCLUSIVE
-    findings = (*_about_the_proposal(record, doubt), *_about_publishing(record))
-    return Judgement(Verdict.PASS if is_pass else Verdict.INCONCLUSIVE, summary, findings)
+    verdict = Verdict.PASS if is_proven else Verdict.INCONCLUSIVE
+    findings = (*_about_the_proposal(record, doubt=verdict), *_about_publishing(record))
+    return Judgement(Verdict.INCONCLUSIVE if record.not_published else verdict, summary, findings)
 
 
 def _readings(record: FixRecord) -> dict[str, Reading]:
@@ -70,6 +72,7 @@ def _readings(record: FixRecord) -> dict[str, Reading]:
 
 
 def _about_the_proposal(record: FixRecord, doubt: Verdict) -> Iterator[Finding]:
+    """`doubt` is the verdict of whatever is lacking. Beside a proof, that is only a notice."""
     attempt = record.attempt
     if not record.location.suspect:
         yield Finding("NO_SUSPECT", doubt, record.location.reason or "")
@@ -80,6 +83,9 @@ def _about_the_proposal(record: FixRecord, doubt: Verdict) -> Iterator[Finding]:
             yield Finding("PATCH_DROPPED", doubt, f"the model's patch was dropped: {words}")
         else:
             yield Finding(source, Verdict.PASS if shows is Shows.WHAT_IT_SHOULD else doubt, words)
+    if how := swallowing(attempt.patch or ""):
+        words = f"the patch {how}, so a passing test may only show that the failure is hidden"
+        yield Finding("EXCEPTION_SWALLOWED", doubt, words)
     if record.evidence.obstacle:
         yield Finding("NOT_TESTED", doubt, record.evidence.obstacle)
     if record.no_pointer:
@@ -93,4 +99,6 @@ def _about_publishing(record: FixRecord) -> Iterator[Finding]:
         if not pull.is_new:
             words = f"this fault already has a pull request, which is {pull.state} and unchanged"
             yield Finding("ALREADY_PUBLISHED", Verdict.PASS, words)
-        yield from (Finding("PUBLISHING", Verdict.PASS, note) for note in pull.notes)
+        if pull.not_labelled:
+            words = f"the pull request is open, but has no label: {pull.not_labelled}"
+            yield Finding("NOT_LABELLED", Verdict.PASS, words)

@@ -11,15 +11,12 @@ from truepass.core.text import count, some
 from truepass.core.verdict import Verdict
 from truepass.records.audit import AuditRecord, Label, Trial, judge, label
 from truepass.records.fix.record import CommandRun, CommandTrial
+from truepass.records.fix.shortcuts import adds_an_exit
 from truepass.records.location import Location
 from truepass.runner.results import Cause, Raised, Status
 
 # A shell's own codes for a command that it could not run, and for one that a signal ended.
 _NOT_THE_TESTS_OWN = 126
-_EXITS = re.compile(
-    r"\b(?:_?[eE]xit(?:Process)?|reallyExit|quit|halt)!? ?\(|\bSystemExit\b"
-    r"|(?:^[-+]|[.;:]|\bthen)\s*exit\b(?!\s*[=.])"
-)
 _READS_THE_CODE = re.compile(
     r"\b(?:getsource\w*|get_source|linecache|__code__|dis\.\w+)\b|\.__file__\b|\.py[\"']"
 )
@@ -40,7 +37,7 @@ def of_command(trial: CommandTrial, patch: str) -> Reading:
     before, after = _ending(trial.before), _ending(trial.after)
     words = f"the test command {before} without the patch, and {after} with it"
     match before, after:
-        case "fails", "passes" if _adds_an_exit(patch):
+        case "fails", "passes" if adds_an_exit(patch):
             doubt = "but the patch can end the process, so the tests may not have run"
             return Reading(Shows.NOTHING, f"{words}; {doubt}")
         case "fails", "passes":
@@ -95,14 +92,6 @@ def of_reproduction(audit: AuditRecord, location: Location, test: str) -> Readin
         seen = f"{failure.message} at {failure.raised_at or 'a line of its own'}"
         return Reading(Shows.NOTHING, f"{effective[0].id} fails with {seen}, not with {wanted}")
     return Reading(Shows.NOTHING, f"{audit.trials[0].id} passes without the patch too")
-
-
-def _adds_an_exit(patch: str) -> bool:
-    """An exit code is all that a command shows, and the patch may be what gave it."""
-    # A binary patch lists its new lines in comments.
-    lines = (line.removeprefix("# ") for line in patch.split("\n"))
-    signs = Counter(line[0] for line in lines if _EXITS.search(line))
-    return signs["+"] > signs["-"]
 
 
 def _reproduces(trial: Trial, location: Location) -> bool:

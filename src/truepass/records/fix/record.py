@@ -56,7 +56,8 @@ class PullRequest(Data, frozen=True):
     branch: str
     state: str
     is_new: bool
-    notes: tuple[str, ...] = ()
+    not_labelled: str | None = None
+    """Why a new one has no label."""
 
 
 class NotPublished(Data, frozen=True):

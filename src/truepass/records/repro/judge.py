@@ -1,7 +1,7 @@
 """A pass means that a fault, and nothing else we can see, made a probe show its signals."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from truepass.core.text import count, some
 from truepass.core.verdict import Finding, Judgement, Verdict, worst
@@ -90,15 +90,14 @@ def _of_controls(record: ReproRecord) -> Iterator[Finding]:
 def _of_faulty_runs(record: ReproRecord) -> Iterator[Finding]:
     if not record.faults:
         yield _doubt("NO_FAULT", "no fault was injected", "call a probe's with_pause(), say")
-    controlled: set[str] = set()
-    for run in record.runs:
+    for index, run in enumerate(record.runs):
         if run.fault:
-            yield from _of_faulty_run(run, run.fault, is_controlled=run.probe in controlled)
-        elif run.role == "control":
-            controlled.add(run.probe)
+            yield from _of_faulty_run(run, run.fault, record.runs[:index], record.runs[index + 1 :])
 
 
-def _of_faulty_run(run: ProbeRun, fault: Fault, *, is_controlled: bool) -> Iterator[Finding]:
+def _of_faulty_run(
+    run: ProbeRun, fault: Fault, earlier: Sequence[ProbeRun], later: Sequence[ProbeRun]
+) -> Iterator[Finding]:
     if fault.applied and not fault.restored:
         message = f"{fault.name} was not restored: {fault.error}"
         yield Finding("NOT_RESTORED", Verdict.FAIL, message, run.label, hint=_CLEAN_UP)
@@ -106,10 +105,12 @@ def _of_faulty_run(run: ProbeRun, fault: Fault, *, is_controlled: bool) -> Itera
         message = f"{fault.name} was not applied: {fault.error}"
         yield _doubt("NOT_APPLIED", message, "have the probe print its marker, and then wait", run)
         return
-    if not is_controlled:
-        # One that comes later meets a warmer service, and so explains nothing.
-        message = f"no control of `{run.probe}` ran before {fault.name}"
-        yield _doubt("NO_CONTROL", message, "call the same probe's control() first")
+    # Before it, since a cold service may fail by itself. After it, since a probe may fail on
+    # what its own first run left behind.
+    for when, others in (("before", earlier), ("after", later)):
+        if not any(other.role == "control" and other.probe == run.probe for other in others):
+            message = f"no control of `{run.probe}` ran {when} {fault.name}"
+            yield _doubt("NO_CONTROL", message, f"call the same probe's control() {when} the fault")
     if not run.signals:
         yield _doubt("NO_SIGNAL", f"`{run.probe}` names no signal", "say what the fault causes")
     if run.stopped == "flood":

@@ -27,14 +27,13 @@ def show_fix(page: Page, record: FixRecord, outcome: Outcome) -> None:
             _quote(page, f"the new test, {proposed.test.path}:", proposed.test.source)
     if (command := record.evidence.command) and command.after[0].exit_code != 0:
         _quote(page, "the test command's last words, with the patch:", command.after[0].output)
-    # The first is said above, and the second on standard error.
-    said = ("NO_SUSPECT", "NOT_PUBLISHED")
-    page.findings((finding for finding in outcome.findings if finding.code not in said), TITLES)
+    # The location has said that one.
+    page.findings((each for each in outcome.findings if each.code != "NO_SUSPECT"), TITLES)
     if pull := record.pull_request:
         page.line("pull request: ", (pull.url, "cyan"))
     elif proposed:
         patch_file = f"{outcome.package}/{PATCH_FILE}"
-        page.line(("nothing was changed; the patch is in ", "dim"), (patch_file, "cyan"))
+        page.line(("your files are unchanged; the patch is in ", "dim"), (patch_file, "cyan"))
     page.verdict(outcome)
 
 

@@ -1,13 +1,27 @@
 """A scenario's run in the terminal: what ran, what to act on, then the verdict."""
 
+import json
+import os
+import shlex
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
 from truepass.core.verdict import Verdict
-from truepass.records.repro import ReproRecord, holds
+from truepass.records.repro import Check, ProbeRun, ReproRecord, holds
 from truepass.records.run import Outcome
-from truepass.reports.repro_table import about, comparison, rows
 from truepass.reports.terminal.parts import Page
 
 # Each finding is a sentence that names its own subject, so none needs a heading.
 TITLES: dict[str, str] = {}
+
+
+class Row(NamedTuple):
+    probe: str
+    condition: str
+    ending: str
+    time: str
+    signals: str
 
 
 def show_repro(page: Page, record: ReproRecord, outcome: Outcome) -> None:
@@ -24,19 +38,55 @@ def show_repro(page: Page, record: ReproRecord, outcome: Outcome) -> None:
     page.line()
     page.findings(outcome.findings, TITLES)
     page.verdict(outcome)
-    used = [f"{fixture.name}: {about(fixture)}" for fixture in record.fixtures]
-    used += (f"driver: {driver.name} {driver.version}" for driver in record.drivers)
-    page.footer(outcome, *used)
+    page.footer(outcome, *ingredients(record))
 
 
 def show_step(page: Page, outcome: Outcome, left: tuple[str, ...]) -> None:
     """A step that judged no run. Only `setup` and `cleanup` succeed so, and neither is a PASS."""
     if outcome.verdict is Verdict.PASS:
         page.line(outcome.summary, f"; left {', '.join(left)}" if left else "")
-        return
-    page.verdict(outcome)
-    for finding in outcome.findings:
-        if finding.message != outcome.summary:
-            page.line("  ", finding.message)
-    for hint in dict.fromkeys(finding.hint for finding in outcome.findings):
-        page.line((f"  hint: {hint}", "dim"))
+    else:
+        page.findings(outcome.findings, TITLES)
+        page.verdict(outcome)
+
+
+def show_unsealed(page: Page) -> None:
+    page.line("not sealed yet: `truepass repro verify` does that")
+
+
+def show_starter(page: Page, folder: Path, names: list[str]) -> None:
+    page.line(f"wrote {', '.join(names)}. Try it:")
+    page.line("  ", (f"truepass repro run {shlex.quote(os.path.relpath(folder))}", "cyan"))
+
+
+def rows(record: ReproRecord) -> list[Row]:
+    """Runs in a row that went alike are told once."""
+    listed = []
+    for (probe, condition, ending, signals), alike in groupby(record.runs, _described):
+        times = [run.elapsed_ms for run in alike]
+        ends = dict.fromkeys(f"{ms / 1000:.1f}" for ms in (min(times), max(times)))
+        repeats = f" x{len(times)}" if len(times) > 1 else ""
+        listed.append(Row(probe, condition + repeats, ending, f"{'-'.join(ends)} s", signals))
+    return listed
+
+
+def comparison(check: Check) -> str:
+    return f"{json.dumps(check.observed)} ({check.relation} {json.dumps(check.expected)})"
+
+
+def ingredients(record: ReproRecord) -> list[str]:
+    """The fixtures and drivers that the verdict was earned on."""
+    listed = []
+    for fixture in record.fixtures:
+        kind = f"{fixture.kind} {fixture.version}".strip()
+        listed.append(f"{fixture.name}: {kind}{', TLS' if fixture.tls else ''}, {fixture.owner}")
+    return listed + [f"driver: {driver.name} {driver.version}" for driver in record.drivers]
+
+
+def _described(run: ProbeRun) -> tuple[str, str, str, str]:
+    condition: str = run.role
+    if fault := run.fault:
+        state = "restored" if fault.restored else "NOT restored"
+        condition = f"{fault.name}, {state if fault.applied else 'NOT applied'}"
+    shown = ", ".join(seen.signal for seen in run.signals if seen.times)
+    return run.probe, condition, run.stopped or f"exit {run.exit_code}", shown

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from truepass.core.markdown import block, code, plain, table
 from truepass.core.text import count
 from truepass.records.repro import ReproRecord, holds
 from truepass.reports.report import Case
-from truepass.reports.repro_table import comparison
-from truepass.reports.terminal.repro import TITLES
+from truepass.reports.terminal.repro import TITLES, Row, comparison, ingredients, rows
 
-__all__ = ["CASES", "TITLES", "cases", "picture"]
+__all__ = ["CASES", "TITLES", "cases", "paragraphs", "picture"]
 
 CASES = "Runs and checks"
 
@@ -20,6 +20,20 @@ def cases(record: ReproRecord) -> Iterator[Case]:
         yield Case(run.label, run.role, note=note, seconds=seconds, judged=is_judged)
     for check in record.checks:
         yield Case(check.name, "holds" if holds(check) else "does not hold", note=comparison(check))
+
+
+def paragraphs(record: ReproRecord) -> Iterator[str]:
+    """The scenario's own words and its runs, so that the report can stand alone in a ticket."""
+    yield f"### {plain(record.title or record.scenario)}"
+    for words in filter(None, (*record.description.split("\n\n"), *record.notes)):
+        yield plain(" ".join(words.split()))
+    yield table([[name.title() for name in Row._fields], *rows(record)])
+    held = filter(holds, record.checks)
+    facts = [f"holds: {plain(check.name)}: {code(comparison(check))}" for check in held]
+    yield "\n".join(f"- {fact}" for fact in (*facts, *map(plain, ingredients(record))))
+    for run in record.runs:
+        if run.fault and (printed := run.stderr or run.stdout):
+            yield f"The last lines of {code(run.label)}:\n\n{block(printed)}"
 
 
 def picture(record: ReproRecord) -> dict[str, Any]:

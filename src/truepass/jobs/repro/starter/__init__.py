@@ -1,14 +1,13 @@
 """The scenario that `truepass repro new` writes."""
 
 import os
-import shlex
 from pathlib import Path
 
 from truepass.core.errors import TruepassError
 
 
-def write_starter(folder: Path) -> str:
-    """Returns what to tell the user."""
+def write_starter(folder: Path) -> list[str]:
+    """Returns the names of its files."""
     templates = sorted(Path(__file__).parent.glob("*.txt"))
     in_the_way = [folder / template.stem for template in templates]
     in_the_way += (path for path in (folder, *folder.parents) if not path.is_dir())
@@ -17,5 +16,4 @@ def write_starter(folder: Path) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     for template in templates:
         (folder / template.stem).write_bytes(template.read_bytes())
-    names = ", ".join(template.stem for template in templates)
-    return f"Wrote {names}. Try it:\n  truepass repro run {shlex.quote(os.path.relpath(folder))}"
+    return [template.stem for template in templates]

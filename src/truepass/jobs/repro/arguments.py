@@ -1,0 +1,68 @@
+"""What a scenario may pass to the toolbox, and the checks that turn a slip into a plain error."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from truepass.core.errors import TruepassError
+from truepass.jobs.repro.fixtures.program import Ready
+from truepass.jobs.repro.fixtures.service import Fixture
+
+StrPath = str | os.PathLike[str]
+Command = Sequence[StrPath | int]
+Variables = Mapping[str, StrPath | int]
+Signals = str | Iterable[str]
+LogSignals = Mapping[str, Signals] | Mapping[Fixture, Signals]
+Patterns = tuple[re.Pattern[str], ...]
+
+_LARGEST_CHECK = 100_000
+
+
+def words(command: Command) -> tuple[str, ...]:
+    if isinstance(command, str | bytes | os.PathLike) or not command:
+        raise TruepassError("a command must be a list of words", 'for a shell, ["sh", "-c", ...]')
+    return tuple(map(str, command))
+
+
+def ready(path: str | None, text: str | None, command: Command | None, startup: float) -> Ready:
+    if sum(map(bool, (path, text, command))) > 1:
+        hint = "give one of `ready_path`, `ready_text` and `ready_command`"
+        raise TruepassError("a fixture is ready by one sign", hint)
+    return Ready(path, text, words(command) if command else None, duration(startup, "`startup`"))
+
+
+def variables(env: Variables | None) -> dict[str, str]:
+    return {name: str(value) for name, value in (env or {}).items()}
+
+
+def check_value(name: str, value: object) -> object:
+    hint = "compare numbers, text, booleans, None, lists or dicts of up to 100 kB"
+    try:
+        text = json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise TruepassError(f"the check `{name}` cannot be stored: {error}", hint) from error
+    if len(text) > _LARGEST_CHECK:
+        raise TruepassError(f"the check `{name}` is too large to store", hint)
+    return json.loads(text)
+
+
+def patterns(signals: Signals) -> Patterns:
+    compiled = []
+    for signal in [signals] if isinstance(signals, str) else signals:
+        try:
+            compiled.append(re.compile(signal))
+        except re.error as error:
+            raise TruepassError(
+                f"the signal `{signal}` is not a regular expression: {error}",
+                "use re.escape() for text that is meant literally",
+            ) from error
+        if compiled[-1].search(""):
+            raise TruepassError(f"the signal `{signal}` matches anything", "make it narrower")
+    return tuple(compiled)
+
+
+def duration(seconds: float, what: str) -> float:
+    if not isinstance(seconds, int | float) or not 0 < seconds <= 86_400:
+        raise TruepassError(f"{what} cannot be {seconds!r}", "give seconds, from above 0 to a day")
+    return seconds
