@@ -1,4 +1,4 @@
-"""The toolbox of a `truepass repro` scenario. See docs/repro.md.
+"""The toolbox of a `truepass repro` scenario. See docs/scenarios.md.
 
 A scenario is handed a `Run`, and gets the rest from it. The names are here for annotations:
 only truepass makes these objects.

@@ -71,7 +71,7 @@ def test_a_run_and_a_probe_keep_their_state_private(lab):
 
 @pytest.mark.parametrize("name", PROMISED)
 def test_every_promised_name_is_in_the_manual(name):
-    manual = (ROOT / "docs/repro.md").read_text()
+    manual = (ROOT / "docs/scenarios.md").read_text()
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"(?<!`)`([^`\n]+)`", manual))))
 
     assert set(re.findall(r"\b[a-z]\w+", " ".join(PROMISED[name]))) <= documented

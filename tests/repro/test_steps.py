@@ -189,7 +189,7 @@ def test_evidence_that_was_removed_edited_or_added_is_not_sealed(lab, reproduced
     outcome = lab.verify()
 
     assert (outcome.verdict, codes(outcome), lab.seals) == ("fail", {"RUN_LOST"}, [])
-    assert outcome.summary.count("stdout.txt") == 3
+    assert outcome.findings[0].message.count("stdout.txt") == 3
 
 
 def test_a_secret_that_is_also_a_name_or_a_signal_changes_no_verdict(lab, monkeypatch):

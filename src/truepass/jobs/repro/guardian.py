@@ -28,7 +28,7 @@ def guarded(journal: Journal, *, everything: bool, lock: int | None = None) -> I
     journal's parent folder. The guardian shares `lock`, so the next command waits for it.
     """
     reach = _EVERYTHING if everything else _TRANSIENT
-    command = [sys.executable, "-P", "-m", __name__, journal.folder, reach, str(os.getpid())]
+    command = [sys.executable, "-P", "-m", __name__, str(journal.folder), reach, str(os.getpid())]
     shared = () if lock is None else (lock,)
     with start_apart(command, stdout=PIPE, stderr=DEVNULL, pass_fds=shared) as guardian:
         assert guardian.stdin and guardian.stdout  # noqa: PT018

@@ -33,7 +33,8 @@ def judged(step: str, state: State, record: ReproRecord, left: tuple[str, ...] =
 
 
 def refused(step: str, refusal: NotLiveError) -> Done:
-    return done(step, None, Judgement(Verdict.FAIL, refusal.finding.message, (refusal.finding,)))
+    summary = f"`{step}` needs a live run, and there is none"
+    return done(step, None, Judgement(Verdict.FAIL, summary, (refusal.finding,)))
 
 
 def done(
