@@ -3,8 +3,17 @@ import pytest
 
 @pytest.fixture
 def runs(tmp_path, monkeypatch):
-    # Imported late: each mutant of the other judges would pay for it.
+    """Of trees that git does not track: asking it would take most of each test's time."""
+    # Imported late, or each mutant of the other judges would pay for it.
     from tests.evidence.runs import Runs
+    from truepass.evidence.provenance import Tree
+
+    class Untracked(Runs):
+        def start(self, **options):
+            writer = super().start(**options)
+            writer.set_source(Tree())
+            writer.set_harness(Tree())
+            return writer
 
     monkeypatch.delenv("TRUEPASS_SIGN_KEY", raising=False)
-    return Runs(tmp_path / "my project")
+    return Untracked(tmp_path / "my project")

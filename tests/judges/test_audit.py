@@ -201,6 +201,24 @@ def test_a_weakened_test_counts_even_where_no_code_changed(how, accepted_by, exp
     assert severities(judge(audit(changed=(), weakened=(weakened,)))) == expected
 
 
+@pytest.mark.parametrize(
+    ("buggy", "fixed", "code", "side"),
+    [
+        (PASSES, FAILS, "DIFFERS", "after"),
+        (FAILS, PASSES, "DIFFERS", "before"),
+        (PASSES, SKIPPED, "RAN_ON_ONE", "fixed"),
+        (SKIPPED, PASSES, "RAN_ON_ONE", "buggy"),
+        (ABSENT, PASSES, "UNRUNNABLE", "fixed"),
+        (PASSES, ABSENT, "UNRUNNABLE", "buggy"),
+    ],
+)
+def test_a_finding_about_one_version_names_the_right_one(buggy, fixed, code, side):
+    finding = judge(audit(HOLDS, trial(buggy, fixed), refactor=True)).findings[0]
+
+    assert finding.code == code
+    assert {"before", "after", "buggy", "fixed"} & set(finding.message.split()) == {side}
+
+
 def test_the_worst_findings_come_first():
     tests = trial(FAILS, FAILS, old_failure=True), trial(FLAKY, PASSES)
     record = audit(*tests, broken_by_fix=(("test_b.py", NO_IMPORT),))

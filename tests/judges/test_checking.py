@@ -49,6 +49,7 @@ def test_holding_on_no_rows_at_all_is_no_pass(violations, findings):
     step = Checking((checked(violations, unmatched_parameters=("day",)),))
 
     assert severities(judge(step)) == findings
+    assert places(judge(step)) == [("one", "one.sql", 1)]
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,10 @@ def test_each_way_of_going_wrong_has_its_outcome(facts, outcome, verdict):
     assert severities(judge(run(trial(), trial(**facts)))) == {outcome.upper(): verdict}
 
 
+def test_a_rerun_that_ends_as_the_undisturbed_job_did_has_converged():
+    assert (outcome_of(trial()), outcome_of(trial()).verdict) == ("converged", "pass")
+
+
 def test_a_kill_is_blamed_only_for_tables_in_which_undisturbed_runs_agree():
     noise = rows("changed", table="log")
     noisy, also_lost = trial(differences=noise), trial(differences=noise + rows("lost"))
@@ -136,6 +140,7 @@ ONE_COMMIT = trial("before:ab:1"), trial("after:ab:1")
         "one commit of one was tried": (run(*ONE_COMMIT, commits=1), ""),
         "one commit of two was tried": (run(*ONE_COMMIT, commits=2), "SAMPLED"),
         "two of two were tried": (run(*ONE_COMMIT, trial("after:ab:2"), commits=2), ""),
+        "the first of two shapes": (run(*ONE_COMMIT, trial("after:cd:1"), commits=2), ""),
         "only that one was asked for": (run(*ONE_COMMIT, commits=2, is_replay=True), "REPLAY"),
         "the network was open": (run(trial(), is_network_open=True), "OPEN_NETWORK"),
         "there was no sandbox": (run(trial(), sandbox=Level.NONE), "NO_SANDBOX"),
@@ -145,8 +150,8 @@ def test_a_pass_says_that(record, notice):
     assert severities(judge(record)) == dict.fromkeys(notice.split(), NOTICE)
 
 
-def says(last_line):
-    return Ran(1, 1.0, (f"started {last_line[::-1]}", last_line))
+def says(last_line, before="Traceback"):
+    return Ran(1, 1.0, (before, last_line))
 
 
 @table(
@@ -163,7 +168,11 @@ def says(last_line):
         "one invariant": ({"violated": broken()}, {"violated": broken()}, 1),
         "two invariants": ({"violated": broken()}, {"violated": broken("INV-2")}, 2),
         "two, at the kill": ({"violated_at_kill": broken()}, {"violated_at_kill": broken("B")}, 2),
-        "one error, two rows": ({"rerun": says("no row 7")}, {"rerun": says("no row a12")}, 1),
+        "one error, two rows": (
+            {"rerun": says("no row 7")},
+            {"rerun": says("no row a12", before="retrying")},
+            1,
+        ),
         "two errors": ({"rerun": says("no row 7")}, {"rerun": says("locked")}, 2),
         "one doubt": (
             {"rerun": REFUSED, "differences": rows("lost")},
@@ -198,6 +207,14 @@ def test_failures_come_before_doubts():
 )
 def test_the_summary_counts(record, counts):
     assert numbers(judge(record).summary) == counts
+
+
+def test_a_pass_names_the_files_that_it_leaves_aside_and_no_lesser_gap():
+    gaps = Gap(GapKind.UNWATCHED_FILE, "sent.txt"), Gap(GapKind.UNSTEADY_SHAPE, "VACUUM")
+
+    summary = judge(run(trial(), gaps=gaps)).summary
+
+    assert ("sent.txt" in summary, "VACUUM" in summary) == (True, False)
 
 
 def test_a_summary_that_is_no_pass_does_not_stop_at_saying_that_the_job_converges():

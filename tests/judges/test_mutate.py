@@ -4,6 +4,7 @@ import pytest
 
 from tests.judges.tables import FAIL, INCONCLUSIVE, NOTICE, numbers, places, severities, table
 from truepass.records.mutate import (
+    Diff,
     LeftOut,
     Location,
     MutateRecord,
@@ -58,6 +59,7 @@ def test_each_file_has_a_score_of_its_own_in_order_of_path():
     scores = scores_by_file(tried)
 
     assert [(path, each.percent) for path, each in scores.items()] == [("a.py", 50), ("b.py", 100)]
+    assert scores["a.py"] == score_of(tried[1:])
 
 
 @pytest.mark.parametrize(
@@ -138,6 +140,18 @@ def test_the_summary_gives_the_caught_the_judged_the_score_and_the_bar():
 
     assert numbers(judge(run(tried)).summary) == [3, 4, 75]
     assert numbers(judge(run(tried, fail_under=80)).summary) == [3, 4, 75, 80]
+
+
+@pytest.mark.parametrize(("ran_it", "more"), [(3, []), (250, [247])])
+def test_a_survivor_shows_its_change_and_counts_the_tests_that_missed_it(ran_it, more):
+    diff = Diff(("return a > b",), ("return a >= b",))
+    survivor = mutant("survived", diff=diff, ran_by=tuple("wxyz"[:ran_it]), ran_by_count=ran_it)
+
+    *change, tests = judge(run([survivor])).findings[0].details
+
+    assert change == ["- return a > b", "+ return a >= b"]
+    assert "w, x, y" in tests
+    assert numbers(tests) == more
 
 
 def rated(tests, *tried):
