@@ -19,6 +19,7 @@ SILENT = function(name="silent", has_intent=False)
 def standing(record):
     [opinion] = opinions(record)
     assert opinion.reason
+    assert opinion.test == record.tests[0]
     assert opinion.is_judged or not opinion.doubt
     return DOUBTED if opinion.doubt else CLEARED if opinion.is_judged else NOT_JUDGED
 
@@ -48,6 +49,14 @@ def test_the_code_contradicts_its_example_and_the_test(facts, expected):
     assert standing(calling(function("contradicted", **facts))) == expected
 
 
+def test_one_documented_error_among_the_examples_is_enough():
+    raising = function("contradicted", expected="raises KeyError", fixes=(RAISES,))
+
+    assert (
+        standing(calling(replace(raising, examples=RIGHT.examples + raising.examples))) == DOUBTED
+    )
+
+
 NO_ERROR = fails("DID NOT RAISE <class 'KeyError'>")
 
 
@@ -67,7 +76,7 @@ NO_ERROR = fails("DID NOT RAISE <class 'KeyError'>")
         "hang": ((HANGS, HANGS), (), NOT_JUDGED),
         "raise what the intent does not name": ((RAISES, RAISES), ("ValueError",), NOT_JUDGED),
         "raise what it does, in other words": (
-            (RAISES, fails("KeyError: 2", "exception")),
+            (RAISES, fails("KeyError: row: 2", "exception")),
             ("ValueError", "KeyError"),
             DOUBTED,
         ),

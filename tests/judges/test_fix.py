@@ -45,6 +45,7 @@ def kind(record):
     judgement, proposed = judge(record), proposal(record)
     assert judgement.verdict == ("pass" if proposed.kind == "proven" else INCONCLUSIVE)
     assert proposed.patch == ("the pointer" if proposed.kind == "pointer" else PATCH)
+    assert codes(judgement)
     return proposed.kind
 
 
@@ -85,6 +86,13 @@ def test_the_new_test(new, expected):
 
     assert kind(record) == expected
     assert proposal(record).test == (TEST if expected == "proven" else None)
+
+
+def test_an_exception_is_known_by_its_last_name_whatever_its_message_holds():
+    raised = fails("exception", "OutOfStock: item: 7", raised_at="a.py:3")
+    location = Location(suspect=Place("a.py", 3), exception="shop.errors.OutOfStock")
+
+    assert kind(replace(with_tests([trial(raised, PASSES)]), location=location)) == "proven"
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ from truepass.records.generate import (
     Sifting,
     fates,
     judge,
+    name_in_file,
 )
 from truepass.runner.results import Cause, Failure
 
@@ -127,6 +128,7 @@ def test_a_test_is_kept_but(facts, expected):
     {
         "no usable answer": (run(attempts=(NO_ANSWER,)), {"UNUSABLE_ANSWER": INCONCLUSIVE}),
         "an effective test": (run(audit=audit(trial(FAILS, PASSES))), {}),
+        "a flaky one": (run(audit=audit(trial(FLAKY, PASSES))), {"FLAKY": INCONCLUSIVE}),
         "a misguided one": (
             run(audit=audit(trial(PASSES, FAILS))),
             {"MISGUIDED": FAIL, "NO_EFFECTIVE_TEST": FAIL},
@@ -147,3 +149,27 @@ def test_the_summary_counts_failing_tests_kept_tests_and_their_kills():
 
 def test_a_failing_test_is_named():
     assert places(judge(run(sifting=sifted(GOOD, candidate(FAILS))))) == [(TEST, "test_m.py", None)]
+
+
+@pytest.mark.parametrize(
+    ("has_intent", "show", "advice"),
+    [
+        (False, "body", "docstring"),
+        (True, "docstring", "--show intent"),
+        (True, "intent", "example"),
+    ],
+)
+def test_a_misguided_test_gets_advice_that_fits_what_the_model_saw(has_intent, show, advice):
+    tests = audit(trial(FAILS, PASSES), trial(PASSES, fails("missing_name")))
+
+    assert advice in judge(run(has_intent, show, audit=tests)).findings[0].hint
+
+
+def test_a_summary_that_keeps_a_test_also_counts_what_doubt_found():
+    doubt = calling(function("contradicted"), broken=NO_IMPORT * 2)
+
+    assert numbers(judge(run(sifting=sifted(GOOD, doubt=doubt))).summary) == [1, 2, 1, 1, 1]
+
+
+def test_a_test_is_found_in_its_file_by_its_class_and_function():
+    assert name_in_file("test_m.py::TestSum::test_it[a::b]") == "TestSum::test_it"
