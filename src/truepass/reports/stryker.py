@@ -22,7 +22,7 @@ _STATUSES = {
 def stryker_report(record: MutateRecord, sources: Mapping[str, str]) -> bytes:
     mutants, tests = defaultdict(list), defaultdict(list)
     for mutant in record.mutants:
-        mutants[mutant.path].append(_mutant(mutant))
+        mutants[mutant.path].append(msgspec.Raw(msgspec.json.encode(_mutant(mutant))))
     for test in record.tests:
         tests[file_of(test)].append({"id": test, "name": test.partition("::")[2] or test})
     bar = 100 if record.fail_under is None else int(record.fail_under)

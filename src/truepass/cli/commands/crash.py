@@ -63,7 +63,7 @@ from truepass.cli.options import (
 @sandbox_options
 @output_options
 def crash(as_json: bool, verbose: bool, out: Path | None, **flags: Any) -> int:
-    """Kill a job at its commits, rerun it, and see whether it converges.
+    """Kill a job at its commits, and see if reruns converge.
 
     The job runs in a sandbox, on copies of the data and of this folder. It finds its database in
     DATABASE_URL, or where the command says {db}.

@@ -5,7 +5,7 @@ from truepass.core.errors import TruepassError
 
 @click.command()
 def mcp() -> int:
-    """Serve audit, mutate, doubt, locate and invariant checks to a coding agent.
+    """Serve the commands that judge to a coding agent.
 
     Speaks the Model Context Protocol on standard input and output.
     """

@@ -11,7 +11,7 @@ from truepass.runner.mutation.fates import Fate, Fault
 _FAULTS = {
     "red": ("BASELINE_FAILS", "fix it, or choose the tests that pass with --tests"),
     "flaky": ("BASELINE_FLAKY", "make it steady, or choose other tests with --tests"),
-    "broken": ("BASELINE_BROKEN", "run pytest to see why, or name its interpreter with --python"),
+    "broken": ("BASELINE_BROKEN", "name its interpreter with --python, or tests with --tests"),
     "empty": ("NO_TESTS", "name the tests with --tests"),
 }
 _MISSES = {

@@ -24,6 +24,7 @@ TITLES = {
     "NOT_JUDGED": "Not judged",
     "NEWER_SYNTAX": "Not mutated",
     "BASELINE_FAILS": "Failing with no mutant",
+    "BASELINE_BROKEN": "pytest cannot run the unchanged suite",
     "BASELINE_FLAKY": "Flaky",
 }
 _WORTHS = {
