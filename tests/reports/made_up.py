@@ -1,16 +1,21 @@
-"""Reports of audits that never ran, for what real runs are too slow or too polite to produce."""
+"""Reports of runs that never were, for what real runs are too slow or too polite to produce."""
 
 from datetime import UTC, datetime
 
+from msgspec import Struct, structs
+
+from tests.support.services import ROOT
+from truepass.evidence.reading import read_run, records_of
 from truepass.records.audit import AuditRecord, Observed, Trial, Version, judge
 from truepass.records.run import Provenance, SealedRun
 from truepass.reports.report import Report
 from truepass.runner.results import Cause, Failure, Result, Status
 
+PACKAGES = sorted(path.parent for path in (ROOT / "tests/formats").rglob("manifest.json"))
 WHEN = datetime(2026, 7, 15, 4, 59, 39, tzinfo=UTC)
 HOSTILE = (
-    '</pre></td><script>window.hacked=1</script><img src=x onerror="window.hacked=1">]]>&amp;'
-    "\n::add-mask::x\r\x1b[31m\x00\ufffe ``` | [link](http://x) @everyone {0} %0A"
+    '</pre></td></noscript><script>window.hacked=1</script><img src=x onerror="window.hacked=1">'
+    "]]>&amp;\n::add-mask::x\r\x1b[31m\x00\ufffe ``` | [link](http://x) @everyone {0} %0A"
 )
 
 
@@ -32,3 +37,35 @@ def report_of(*trials, is_live=True, prefix=""):
     record = AuditRecord(*versions, False, ("old.py",), ran=("old.py",), trials=trials)
     provenance = Provenance(1, "20260715T045939Z-1bf064fc", "audit", "1", WHEN, WHEN)
     return Report(SealedRun(provenance, record, judge(record), True), is_live, prefix)
+
+
+def kept(job):
+    reports = (Report(read_run(package), is_live=False) for package in PACKAGES)
+    return next(report for report in reports if report.job == job)
+
+
+def hostile(package):
+    """A stored run in which every free text of the record ends in markup of all kinds."""
+    run = read_run(package)
+    record = _poisoned(run.record)
+    judgement = records_of(run.provenance.command).judge(record)
+    return Report(structs.replace(run, record=record, judgement=judgement), is_live=False)
+
+
+def _poisoned(value):
+    if isinstance(value, Struct) and hasattr(value, "key"):
+        return structs.replace(value, examples=_poisoned(value.examples))
+    if isinstance(value, Struct):
+        fields = filter(_is_free, structs.fields(value))
+        changes = {each.name: _poisoned(getattr(value, each.name)) for each in fields}
+        return structs.replace(value, **changes)
+    if isinstance(value, tuple | list):
+        return type(value)(map(_poisoned, value))
+    if isinstance(value, dict):
+        return {key: _poisoned(each) for key, each in value.items()}
+    return value + HOSTILE if type(value) is str else value
+
+
+def _is_free(field):
+    """In a record of `doubt`, a test finds its functions by their paths and names."""
+    return "Literal" not in str(field.type) and field.name not in ("called", "reached")

@@ -1,11 +1,14 @@
 """The page, in Chromium."""
 
+import re
 import shutil
+from functools import cache
+from html import unescape
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.reports.made_up import HOSTILE, report_of, trial
+from tests.reports.made_up import HOSTILE, PACKAGES, hostile, kept, report_of, trial
 from tests.support.services import require
 from truepass.reports import html
 
@@ -24,13 +27,18 @@ def opened(browser, tmp_path):
     """Opens a report. Afterwards, the page must have logged no error and fetched nothing."""
     trouble, path = [], tmp_path / "report.html"
 
-    def open_report(report, **options):
-        path.write_text(html.render(report), encoding="utf-8")
-        page = browser.new_page(**options)
-        page.set_default_timeout(120_000)
+    @cache
+    def tab(width=1280, **options):
+        page = browser.new_page(viewport={"width": width, "height": 720}, **options)
+        page.set_default_timeout(60_000)
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: trouble.append(message.text))
         page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request))
+        return page
+
+    def open_report(report, **options):
+        path.write_text(html.render(report), encoding="utf-8")
+        page = tab(**options)
         page.goto(path.as_uri())
         return page
 
@@ -39,7 +47,7 @@ def opened(browser, tmp_path):
 
 
 def shown_rows(page):
-    return page.locator("#cases tbody tr:not([hidden]) code").all_inner_texts()
+    return page.locator("#cases tbody code:visible").all_inner_texts()
 
 
 def test_the_verdict_comes_first_and_then_when_it_was_earned(opened):
@@ -66,9 +74,62 @@ def test_ten_thousand_rows_are_shown_a_page_at_a_time_and_filtered_by_keyboard(o
     page.keyboard.type("/test_999")
     assert len(shown_rows(page)) == 11
 
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Enter"):
         page.keyboard.press(key)
     assert shown_rows(page) == ["t.py::test_9998"]
+
+
+def test_the_worst_rows_come_first_and_the_grid_leads_to_its_own(opened):
+    labels = ["effective", "skipped", "unrunnable", "misguided"]
+    page = opened(report_of(*(trial(label, label) for label in labels)))
+    assert shown_rows(page) == [f"t.py::{label}" for label in reversed(labels)]
+
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    assert shown_rows(page) == ["t.py::effective"]
+
+
+def test_a_crash_point_leads_to_its_row_differences(opened):
+    page = opened(kept("crash"))
+
+    page.locator(".commits a.fail").last.press("Enter")
+
+    assert len(shown_rows(page)) == 1
+    assert "doubled" in page.inner_text("#cases pre")
+
+
+def test_a_missed_mutant_is_marked_in_its_line():
+    report = kept("mutate")
+    missed = [mutant for mutant in report.run.record.mutants if mutant.status.is_missed]
+
+    lines = re.findall(r'"line mutant.*?<code>(.*?<(?:ins|del)>.*?)</code>', html.render(report))
+
+    shown = (unescape(re.sub("<del>.*</del>|</?ins>", "", line)).strip() for line in lines)
+    assert sorted(shown) == sorted(mutant.diff.after[0] for mutant in missed) != []
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_what_is_not_shown_at_first_is_there_when_asked_for(opened, scripts):
+    trials = (trial(f"test_{n}", "misguided") for n in range(html.ROWS_AT_FIRST + 1))
+    page = opened(report_of(*trials), java_script_enabled=scripts)
+
+    page.get_by_text("91 more").click()
+    if scripts:
+        page.click("#more")
+
+    page.locator("#findings li").nth(html.ROWS_AT_FIRST).wait_for()
+    assert len(shown_rows(page)) == html.ROWS_AT_FIRST + 1
+
+
+def test_every_kind_of_page_fits_a_phone_and_keeps_words_as_text(opened):
+    for report in {report.title: report for report in map(hostile, PACKAGES)}.values():
+        page = opened(report, width=360)
+
+        if page.query_selector("#search"):
+            page.fill("#search", "<img")
+
+        facts = "[window.hacked, document.images.length, document.documentElement.scrollWidth]"
+        assert page.evaluate(facts) == [None, 0, 360], report.title
 
 
 def test_it_follows_the_readers_colour_scheme(opened):

@@ -6,15 +6,14 @@ from importlib import import_module
 
 import pytest
 
+from tests.reports.made_up import PACKAGES
 from tests.reports.test_formats import results_in
-from tests.support.services import ROOT
 from truepass import records
 from truepass.evidence.reading import read_run, records_of
 from truepass.reports.report import Report
 
 FORMATS = ("html", "junit", "sarif", "markdown", "annotations")
 FLAGS = [f"--{name}=out/{name}" for name in FORMATS]
-PACKAGES = sorted(path.parent for path in (ROOT / "tests/formats").rglob("manifest.json"))
 
 
 def written(project):

@@ -15,10 +15,11 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from msgspec import structs
 
-from tests.reports.made_up import HOSTILE, report_of, trial
+from tests.reports.made_up import HOSTILE, PACKAGES, hostile, report_of, trial
 from tests.support.services import TOOLS, require
+from truepass.cli.output import show
 from truepass.core.verdict import Judgement, Verdict
-from truepass.reports import annotations, junit, markdown, sarif
+from truepass.reports import annotations, html, junit, markdown, sarif
 from truepass.reports.terminal.parts import Page
 
 LABELS = ["effective", "misguided", "both_pass", "skipped", "unrunnable"]
@@ -125,6 +126,26 @@ def test_a_tests_words_stay_text(text):
     inline = {child.type for token in tokens for child in token.children or ()}
     assert inline <= {"text", "code_inline", "strong_open", "strong_close"}
     assert [token.type for token in tokens].count("heading_open") == 3
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_every_word_in_every_kind_of_record_stays_text(package, capsys, monkeypatch):
+    report = hostile(package)
+
+    page = html.render(report)
+    assert (page.count("<script"), page.count("<img"), page.count("\x1b")) == (1, 0, 0)
+    assert len(JUnitXml.fromstring(junit.render(report).encode())) == 1
+    assert all("\x1b" not in result["message"]["text"] for result in results_in(report))
+    assert all(" title=truepass " in line for line in annotations.render(report).splitlines())
+
+    tokens = MarkdownIt("commonmark").enable("table").parse(markdown.render(report))
+    kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
+    assert not kinds & {"html_block", "html_inline", "link_open", "image"}
+
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "dumb")
+    show(report.run.record, report.run.as_stored_outcome("package"), verbose=True)
+    assert not re.search(r"^\s*::|[\x1b\r\x00]", capsys.readouterr().out, re.MULTILINE)
 
 
 def test_sarif_has_no_links_of_a_tests_making():

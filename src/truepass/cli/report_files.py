@@ -19,7 +19,7 @@ _FORMATS = {
 }
 _KEY = "truepass.report_files"
 _STARTS_AS_OURS = re.compile(
-    rb'<title>[A-Z]+( \(stored\))?: truepass |<testsuite name="truepass |"name": "truepass"'
+    rb'<title>[A-Z]+: truepass |<testsuite name="truepass |"name": "truepass"'
     rb"|\A## \S+ truepass |\A::\w+ title=truepass "
 )
 

@@ -1,4 +1,8 @@
-"""One self-contained page. It loads nothing, and its policy lets only our own script run."""
+"""One self-contained page. It loads nothing, and its policy lets only our own script run.
+
+What a long page does not show at first is inside <noscript>. A browser that runs our script keeps
+that as text until it is asked for, and one that does not shows it all.
+"""
 
 import base64
 import hashlib
@@ -8,11 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from truepass.core.text import count, printable
-from truepass.reports.report import Report
+from truepass.core.verdict import Verdict
+from truepass.reports.findings import place, worst_first
+from truepass.reports.report import Case, Report
 
-ROWS_AT_FIRST = 200
-"""The other rows are in the page, but hidden: laying out ten thousand takes seconds."""
-FINDINGS_AT_FIRST = 10
+ROWS_AT_FIRST = 100
+_FINDINGS_AT_FIRST = 10
 
 
 def render(report: Report) -> str:
@@ -22,26 +27,32 @@ def render(report: Report) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=_harmless,
+        finalize=lambda value: "" if value is None else value,
     )
-    templates.filters |= {"number": "{:,}".format, "count": count}
+    templates.filters |= {"number": "{:,}".format, "count": count, "place": place}
     style, script = (
         files(__name__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
     )
-    return templates.get_template(f"{report.job}.html").render(
+    page = templates.get_template(f"{report.job}.html").render(
         report=report,
         record=report.run.record,
+        rows=_rows(report),
         style=Markup(style),
         script=Markup(script),
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         rows_at_first=ROWS_AT_FIRST,
-        findings_at_first=FINDINGS_AT_FIRST,
+        findings_at_first=_FINDINGS_AT_FIRST,
         **report.view.picture(report.run.record),
     )
+    # Escaping leaves control characters alone, and those can reorder what a reader sees.
+    return "\n".join(map(printable, page.split("\n")))
 
 
-def _harmless(value: object) -> object:
-    """Escaping leaves control characters alone, and those can reorder what a reader sees."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return "\n".join(map(printable, value.split("\n")))
-    return "" if value is None else value
+def _rows(report: Report) -> list[tuple[Case, Verdict | None]]:
+    """Each case with its colour, the worst first."""
+    verdicts = zip(report.cases, map(report.verdict_of, report.cases), strict=True)
+    in_order = sorted(verdicts, key=lambda row: (worst_first(row[1]), row[0].judged))
+    return [
+        (case, verdict if case.judged or verdict is not Verdict.PASS else None)
+        for case, verdict in in_order
+    ]

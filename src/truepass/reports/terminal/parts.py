@@ -38,6 +38,7 @@ class Page:
             self._group(group)
 
     def entry(self, subject: str, where: str, details: Iterable[str] = ()) -> None:
+        where = "" if subject.partition("::")[0] == where else where
         if subject or where:
             self.line("  ", (subject, "bold"), ("  " + where if where else "", "cyan"))
         for detail in details:

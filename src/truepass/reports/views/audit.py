@@ -21,9 +21,5 @@ def cases(record: AuditRecord) -> Iterator[Case]:
 
 
 def picture(record: AuditRecord) -> dict[str, Any]:
-    return {
-        "has_tests": bool(record.trials),
-        "buggy": named(record.buggy),
-        "fixed": named(record.fixed),
-        "weak": Counter(label(trial) for trial in record.trials if is_weak(trial)),
-    }
+    weak = Counter(label(trial) for trial in record.trials if is_weak(trial))
+    return {"audit": record, "named": named, "weak": weak}

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from truepass.core.verdict import Verdict
 from truepass.records.crash import CrashRecord, outcome_of, wording
 from truepass.reports.report import Case
 from truepass.reports.terminal.crash import TITLES
@@ -11,17 +12,22 @@ CASES = "Points"
 
 
 def cases(record: CrashRecord) -> Iterator[Case]:
-    for trial in record.trials:
+    for trial in sorted(record.trials, key=lambda trial: (trial.commit, trial.side == "after")):
         outcome = outcome_of(trial, record.unsteady)
         statements = trial.committed if trial.side == "after" else trial.uncommitted
-        note = f"killed {trial.side} {next(iter(statements), 'a commit')}"
-        seconds = trial.rerun.seconds if trial.rerun else None
-        yield Case(trial.point, outcome, note=note, seconds=seconds, verdict=outcome.verdict)
+        story = (*wording.story(trial), f"replay: {wording.replay(record, trial)}")
+        yield Case(
+            trial.point,
+            outcome,
+            note=": ".join((f"killed {trial.side} commit {trial.commit:,}", *statements[:1])),
+            seconds=trial.rerun.seconds if trial.rerun else None,
+            verdict=outcome.verdict,
+            details=() if outcome.verdict is Verdict.PASS else story,
+        )
 
 
 def picture(record: CrashRecord) -> dict[str, Any]:
-    in_order = sorted(record.trials, key=lambda trial: (trial.commit, trial.side == "after"))
     return {
-        "points": [(trial, outcome_of(trial, record.unsteady)) for trial in in_order],
-        "wording": wording,
+        "points": [(trial, outcome_of(trial, record.unsteady)) for trial in record.trials],
+        "commits": max([record.commits, 1, *(trial.commit for trial in record.trials)]),
     }

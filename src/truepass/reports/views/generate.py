@@ -19,4 +19,4 @@ def cases(record: GenerateRecord) -> Iterator[Case]:
 
 
 def picture(record: GenerateRecord) -> dict[str, Any]:
-    return audit.picture(record.audit) if record.audit else {"has_tests": False}
+    return audit.picture(record.audit) if record.audit else {"audit": None}

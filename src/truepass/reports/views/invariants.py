@@ -7,7 +7,7 @@ from truepass.records.invariants.checking import Checking, row_as_text
 from truepass.records.invariants.drafting import Reviewing
 from truepass.records.invariants.gate import Promoting, blockers
 from truepass.records.invariants.mutating import Mutating
-from truepass.records.invariants.vetting import Vetted, Vetting
+from truepass.records.invariants.vetting import Consistency, Decision, Vetted, Vetting
 from truepass.reports.report import Case
 from truepass.reports.terminal.invariants import TITLES
 
@@ -35,11 +35,20 @@ def cases(record: Record) -> Iterator[Case]:
                 label = "blocked" if blockers(case) else "passes the gate"
                 yield Case(case.id, label, case.review, 1, case.vetted.description)
         case _:
-            yield from (Case(one.id, one.decision, note=one.description) for one in _vetted(record))
+            for vetted in _vetted(record):
+                is_fit = _tone(vetted) is Verdict.PASS
+                yield Case(vetted.id, vetted.decision, note=vetted.description, judged=is_fit)
 
 
 def picture(record: Record) -> dict[str, Any]:
-    return {"candidates": _vetted(record), "row_as_text": row_as_text}
+    return {"candidates": _vetted(record), "tone": _tone, "row_as_text": row_as_text}
+
+
+def _tone(one: Vetted) -> Verdict:
+    if one.consistency is Consistency.FAIL or one.decision is Decision.REJECT:
+        return Verdict.FAIL
+    is_clear = one.consistency is Consistency.PASS and one.decision is Decision.ACTIVE_CANDIDATE
+    return Verdict.PASS if is_clear else Verdict.INCONCLUSIVE
 
 
 def _vetted(record: Record) -> list[Vetted]:

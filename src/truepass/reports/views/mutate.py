@@ -1,23 +1,38 @@
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from itertools import takewhile
+from operator import eq
+from typing import Any, NamedTuple
 
 from truepass.core.text import some
 from truepass.records.mutate import MutateRecord, Tried, rate_tests, scores_by_file
+from truepass.records.mutate.scores import Score
 from truepass.reports.report import Case
 from truepass.reports.terminal.mutate import TITLES
 
 __all__ = ["CASES", "TITLES", "cases", "picture"]
 
 CASES = "Mutants"
-_MOST_FILES_OPEN, _MOST_MISSES_OPEN = 5, 200
+_MISSES_AT_FIRST = 25
+_LONGEST_REPLACEMENT = 60
+_TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^]+|.", re.DOTALL)
+
+
+class File(NamedTuple):
+    path: str
+    score: Score
+    lines: list[tuple[int, str, list[Tried]]]
+    """Each with its number, and the mutants in it that the tests missed."""
+    is_open: bool
 
 
 def cases(record: MutateRecord) -> Iterator[Case]:
     for mutant in record.mutants:
+        change = " ".join(mutant.replacement.split())[:_LONGEST_REPLACEMENT] or "nothing"
         killers = f"killed by {some(list(mutant.killed_by))}" if mutant.killed_by else mutant.note
-        note = "; ".join(filter(None, (mutant.operator, killers, "reused" * mutant.reused)))
-        line = mutant.location.start.line
+        facts = (f"{mutant.operator} → {change}", killers, "reused" * mutant.reused)
+        note, line = "; ".join(filter(None, facts)), mutant.location.start.line
         # Under a threshold a miss fails nothing, but it is no pass either.
         yield Case(
             mutant.id, mutant.status, mutant.path, line, note, judged=mutant.status.is_caught
@@ -25,19 +40,34 @@ def cases(record: MutateRecord) -> Iterator[Case]:
 
 
 def picture(record: MutateRecord) -> dict[str, Any]:
-    misses: dict[str, dict[int, list[Tried]]] = defaultdict(lambda: defaultdict(list))
+    return {"files": list(_files(record)), "change_in": _change_in, "rated": rate_tests(record)}
+
+
+def _files(record: MutateRecord) -> Iterator[File]:
+    """Those with the most misses first."""
+    misses: dict[tuple[str, int], list[Tried]] = defaultdict(list)
     for mutant in record.mutants:
         if mutant.status.is_missed:
-            misses[mutant.path][mutant.location.start.line].append(mutant)
-    scores = scores_by_file(record.mutants)
-    is_short = sum(score.missed for score in scores.values()) <= _MOST_MISSES_OPEN
-    return {
-        "scores": scores,
-        "misses": misses,
-        "excerpts": {
-            path: sorted((int(number), text) for number, text in lines.items())
-            for path, lines in record.excerpts.items()
-        },
-        "is_open": is_short and len(misses) <= _MOST_FILES_OPEN,
-        "rated": rate_tests(record),
-    }
+            misses[mutant.path, mutant.location.start.line].append(mutant)
+    scores, shown = scores_by_file(record.mutants), 0
+    for path in sorted(scores, key=lambda path: -scores[path].missed):
+        excerpt = sorted((int(n), text) for n, text in record.excerpts.get(path, {}).items())
+        lines = [(number, text, misses.get((path, number), [])) for number, text in excerpt]
+        yield File(path, scores[path], lines, is_open=shown < _MISSES_AT_FIRST)
+        shown += scores[path].missed
+
+
+def _change_in(mutant: Tried) -> list[str]:
+    """The start that stays, what is taken out, what is put in, and the end that stays."""
+    if not mutant.diff:
+        return ["", "", mutant.replacement, ""]
+    old, new = (_TOKEN.findall("\n".join(side)) for side in (mutant.diff.before, mutant.diff.after))
+    start = _alike(old, new)
+    end = _alike(old[start:][::-1], new[start:][::-1])
+    parts = old[:start], old[start : len(old) - end], new[start : len(new) - end]
+    return ["".join(tokens) for tokens in (*parts, old[len(old) - end :])]
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    """How many tokens both start with."""
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
