@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from truepass.core.verdict import Verdict
 from truepass.records import doubt
-from truepass.records.audit import Environment
 from truepass.records.doubt import (
     Checked,
     DoubtRecord,
@@ -15,6 +14,7 @@ from truepass.records.doubt import (
     judge,
     opinions,
 )
+from truepass.records.run import Environment
 from truepass.runner.results import Cause, Failure, Status
 from truepass.system.sandbox import Level
 

@@ -10,6 +10,7 @@ from truepass.jobs.doubt.checkout import check_out
 from truepass.jobs.doubt.probe import check_examples
 from truepass.jobs.doubt.subjects import find_subjects
 from truepass.runner.inside.examples.compare import same_text, same_value
+from truepass.runner.project import Project as UsersProject
 
 pytestmark = pytest.mark.xdist_group("standings")
 
@@ -62,7 +63,7 @@ def standings(tmp_path_factory):
         for name, text, body, _ in CASES
     )
     project.write({"m.py": "\n\n".join(["from datetime import datetime", *functions]).encode()})
-    with check_out(project.root, [], [], Settings()) as checkout:
+    with check_out(UsersProject.at(project.root), [], [], Settings()) as checkout:
         subjects = find_subjects(checkout.read("m.py"))
         todays = check_examples(checkout, subjects)
         return {s.name: today.checked[-1] for s, today in zip(subjects, todays, strict=True)}

@@ -32,14 +32,21 @@ class Tree:
     top: Path
     project: Path
 
+    @property
+    def below(self) -> str:
+        return self.project.relative_to(self.top).as_posix()
+
     def files(self) -> list[str]:
-        if self.top == self.project:
-            return list(files_in(self.top))
-        below = self.project.relative_to(self.top).as_posix()
-        return [posixpath.relpath(f"/{file}", f"/{below}") for file in files_in(self.top)]
+        return self.from_project(files_in(self.top))
+
+    def from_project(self, files: Iterable[str]) -> list[str]:
+        """Paths from the top, as paths from the project."""
+        if (below := self.below) == ".":
+            return list(files)
+        return [posixpath.relpath(f"/{file}", f"/{below}") for file in files]
 
     def from_top(self, files: Iterable[str]) -> list[str]:
-        below = self.project.relative_to(self.top).as_posix()
+        below = self.below
         return [posixpath.normpath(f"{below}/{file}") for file in files]
 
 

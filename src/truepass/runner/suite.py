@@ -16,7 +16,6 @@ from truepass.runner.workspace import Setup, Workspace
 
 SECONDS_A_TEST = 10
 """What each test still gets once its file has used up its time."""
-START_SESSION = "import sys; del sys.path[0]; from _truepass.session import main; main()"
 _SECONDS_TO_EXIT = 5
 _LEAST_SECONDS_TO_START = 60
 _LEAST_SECONDS_TO_IMPORT = 10
@@ -136,7 +135,7 @@ class _Attempts:
         with (
             log.open("wb") as output,
             workspace.start(
-                ["-c", START_SESSION, str(plan)],
+                entry_point("session", plan),
                 seed=self.seed,
                 stdout=subprocess.PIPE,
                 stderr=output,
@@ -223,6 +222,13 @@ class _Attempts:
                 )
 
 
+def entry_point(module: str, plan: Path) -> list[str]:
+    """The arguments that make the project's Python run a module of `inside` on a plan."""
+    # Nothing that pytest's import makes is garbage, so collecting waits for `run_pytest`.
+    start = f"import gc, sys; del sys.path[0]; gc.disable(); from _truepass.{module} import main"
+    return ["-c", f"{start}; main()", str(plan)]
+
+
 def session_plan(
     setup: Setup, arguments: Sequence[str], cache: Path, seed: int
 ) -> dict[str, object]:
@@ -243,16 +249,9 @@ def session_plan(
 
 def last_words(log: Path, workspace: Workspace) -> str:
     """The line of a process's output that most likely says why it ended."""
-    return _last_words(workspace.scrub(_tail(log)))
-
-
-def _tail(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(log.stat().st_size - 8192, 0))
-        return file.read().decode(errors="replace")
-
-
-def _last_words(output: str) -> str:
+        output = workspace.scrub(file.read().decode(errors="replace"))
     lines = [line.strip() for line in output.splitlines() if line.strip(" =\n")]
     telling = [line for line in lines if "error" in line.lower() and "usage:" not in line]
     return (telling or lines or [""])[-1][:400]

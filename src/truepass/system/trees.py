@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from truepass.core.errors import TruepassError
@@ -24,6 +25,14 @@ _CLUTTER = re.compile(
 )
 _LOCAL_SECRETS = re.compile(r"\.env(rc|\.(?!example|sample|template|test).+)?|\.(netrc|pypirc)")
 _BUILD_OUTPUT = {"dist", "htmlcov", "site", "target"}
+
+
+@dataclass(frozen=True)
+class Ignored:
+    """What git ignores in a working tree, as paths from its top."""
+
+    copied: list[str] = field(default_factory=list)
+    too_large: list[str] = field(default_factory=list)
 
 
 def files_in(folder: Path, below: str = "") -> Iterator[str]:
@@ -60,9 +69,9 @@ def copy_working_tree(repository: Repository, target: Path) -> None:
     copy_files(root, target, (path for entry in tracked_or_new for path in _expand(root, entry)))
 
 
-def copy_ignored(repository: Repository, target: Path) -> list[str]:
-    """Add what a build left in the working tree. Returns the entries that were too large."""
-    root, too_large, covered = repository.root, [], "\0"
+def copy_ignored(repository: Repository, target: Path) -> Ignored:
+    """Add what a build left in the working tree."""
+    root, ignored, covered = repository.root, Ignored(), "\0"
     for entry in repository.ignored_entries():
         path = PurePosixPath(entry)
         if entry in _BUILD_OUTPUT or entry.startswith(covered) or _is_clutter(path):
@@ -74,11 +83,12 @@ def copy_ignored(repository: Repository, target: Path) -> list[str]:
             # A container's data folder, say, that belongs to another user.
             continue
         if files is None:
-            too_large.append(entry)
+            ignored.too_large.append(entry)
         else:
-            missing = (file for file in files if not os.path.lexists(target / file))
-            copy_files(root, target, without_secrets(missing))
-    return too_large
+            missing = [f for f in without_secrets(files) if not os.path.lexists(target / f)]
+            copy_files(root, target, missing)
+            ignored.copied.extend(missing)
+    return ignored
 
 
 def within(root: Path, files: Iterable[str], most_files: int, most_bytes: int) -> list[str] | None:

@@ -33,8 +33,7 @@ class Restoration:
 
     def build(self, difference: Difference, scratch: Path) -> Tree:
         base, change = difference.buggy, difference.fixed
-        below = change.tree.project.relative_to(change.tree.top).as_posix()
-        tree = new_tree(scratch, change.tree.top.name, below)
+        tree = new_tree(scratch, change.tree.top.name, change.tree.below)
         trees.copy_files(change.tree.top, tree.top, trees.files_in(change.tree.top))
         base.lend_tests(tree, change.files, difference.test_side | self.expectations)
         for file in self.docstrings:

@@ -10,11 +10,12 @@ from truepass.core.data import Data
 from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import Settings, load_settings
 from truepass.evidence.writer import RunWriter
-from truepass.jobs.doubt.checkout import absolute, check_out, project_around
+from truepass.jobs.doubt.checkout import check_out
 from truepass.jobs.doubt.recording import record_doubt
 from truepass.jobs.doubt.subjects import read_spec
 from truepass.records.doubt import DoubtRecord, judge, opinions
 from truepass.records.run import Outcome
+from truepass.runner.project import Project, absolute
 from truepass.system.sandbox import require_a_sandbox
 
 
@@ -37,9 +38,9 @@ def run_doubt(
     out: Path | None = None,
     progress: Progress = SILENT,
 ) -> tuple[DoubtRecord, DoubtOutcome]:
-    project = project_around(Path.cwd())
-    settings = load_settings(project, **flags)
-    writer = start_run("doubt", project, settings, out)
+    project = Project.around(Path.cwd())
+    settings = load_settings(project.root, **flags)
+    writer = start_run("doubt", project.root, settings, out)
     intent = list(map(read_spec, specs))
     with ExitStack() as stack:
         model = None
@@ -49,8 +50,8 @@ def run_doubt(
             require_a_sandbox(settings.sandbox)
             model = stack.enter_context(Model(settings, writer.redactor, progress))
         progress.stage("Copying the project")
-        code, named = [absolute(path) for path in paths], [str(absolute(test)) for test in tests]
-        checkout = stack.enter_context(check_out(project, code, named, settings))
+        code = list(map(absolute, paths))
+        checkout = stack.enter_context(check_out(project, code, tests, settings))
         record = record_doubt(checkout, intent, model.chat if model else None, progress)
     if model:
         record = replace(record, model=model.name or "unnamed")

@@ -11,10 +11,9 @@ from threading import Event
 
 from truepass.core.errors import TruepassError
 from truepass.core.settings import Settings
-from truepass.jobs.audit.copies import SOLUTION
+from truepass.jobs.audit.copies import SOLUTION, write_alias
 from truepass.jobs.doubt.subjects import Module, read_module
-from truepass.jobs.mutate.project import Project
-from truepass.records.audit import Environment
+from truepass.records.run import Environment
 from truepass.runner.interpreter import find_interpreter
 from truepass.runner.layout import (
     Tree,
@@ -23,15 +22,15 @@ from truepass.runner.layout import (
     find_test_files,
     import_tail,
 )
-from truepass.runner.pytest_config import find_project, read_config
+from truepass.runner.project import Project
+from truepass.runner.pytest_config import read_config
+from truepass.runner.results import file_of
 from truepass.runner.suite import Suite
-from truepass.runner.workspace import Setup, Workspace, new_tree
+from truepass.runner.workspace import Setup, Workspace
 from truepass.system import trees
-from truepass.system.git import Repository
 from truepass.system.sandbox import choose_level
 from truepass.system.scratch import scratch_folder
 
-_ALIAS = "import importlib\nimport sys\n\nsys.modules[__name__] = importlib.import_module({!r})\n"
 # Bytecode passes for its source if the size and the second match, so each version gets its own.
 _SECONDS = count(1_000_000_000)
 
@@ -77,35 +76,20 @@ class Checkout:
             self.write(module.path, original)
 
 
-def absolute(name: str) -> Path:
-    """Links are followed in the folders alone, as a copy keeps a file's own link."""
-    path = Path(name).expanduser()
-    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-
-
-def project_around(folder: Path) -> Path:
-    """With no git and no packaging, the folder itself."""
-    if Repository.around(folder):
-        return Project.around(folder).root
-    found = find_project(folder, Path(folder.anchor))
-    return folder if found == Path(folder.anchor) or found == Path.home() else found
-
-
 @contextmanager
 def check_out(
-    project: Path, paths: Sequence[Path], tests: Sequence[str], settings: Settings
+    project: Project, paths: Sequence[Path], tests: Sequence[str], settings: Settings
 ) -> Iterator[Checkout]:
-    """`paths` and `tests` are absolute. A test may end in a node id, and lie outside."""
+    """`paths` are absolute. A test may end in a node id, and lie outside."""
     level = choose_level(settings.sandbox)
-    interpreter = find_interpreter(settings.python, [project])
+    interpreter = find_interpreter(settings.python, [project.root])
     with scratch_folder() as scratch:
-        tree, origin = _copy(project, scratch)
-        placed = tuple(_place_test(test, project, tree) for test in tests)
-        files = tree.files()
-        named = [test.partition("::")[0] for test in placed]
+        tree, _ = project.copy(scratch)
+        placed = tuple(project.place_test(test, tree) for test in tests)
+        files, named, origin = tree.files(), map(file_of, placed), project.top
         test_files = find_test_files(tree, files, read_config(tree.project), named)
         others = [file for file in files if file not in test_files]
-        code = _code_under(paths, project, others, files)
+        code = _code_under(paths, project.root, others, files)
         drop_stale_builds(tree, others, code)
         imports = find_imports([(tree, others)], [origin], interpreter, settings.source)
         if len(paths) == len(code) == 1 and not imports.owned & {SOLUTION}:
@@ -114,33 +98,6 @@ def check_out(
             interpreter, settings, level, imports, (origin,), frozenset(test_files), tuple(code)
         )
         yield Checkout(Suite(Workspace(tree, setup), Event()), code, placed)
-
-
-def _copy(project: Path, scratch: Path) -> tuple[Tree, Path]:
-    repository = Project.around(project).repository
-    if not repository:
-        tree = new_tree(scratch, project.name)
-        trees.copy_folder(project, tree.project)
-        return tree, project
-    root = repository.root
-    tree = new_tree(scratch, root.name, project.relative_to(root).as_posix())
-    trees.copy_working_tree(repository, tree.top)
-    trees.copy_ignored(repository, tree.top)
-    return tree, root
-
-
-def _place_test(test: str, project: Path, tree: Tree) -> str:
-    name, separator, node = test.partition("::")
-    path = Path(name)
-    if not path.exists():
-        raise TruepassError(f"there are no tests at {path}", "check the path given to --tests")
-    if path.is_relative_to(project):
-        return path.relative_to(project).as_posix() + separator + node
-    if path.is_dir():
-        trees.copy_folder(path, tree.project / path.name)
-    else:
-        trees.write_file(tree.project, path.name, trees.read_file(path))
-    return path.name + separator + node
 
 
 def _code_under(
@@ -180,6 +137,6 @@ def _with_alias(tree: Tree, path: str, roots: tuple[str, ...]) -> tuple[str, ...
     """A file that is named alone can be imported by its own name, and as `solution`."""
     name = _module_name(tree.project, path, roots)
     if name != SOLUTION:
-        trees.write_file(tree.project, f"{SOLUTION}.py", _ALIAS.format(name).encode())
+        write_alias(tree, name)
     home = posixpath.normpath(path.removesuffix(import_tail(tree.project, path)))
     return tuple(dict.fromkeys((*roots, home)))

@@ -16,12 +16,12 @@ from truepass.core.settings import load_settings
 from truepass.jobs.audit import find_versions
 from truepass.jobs.audit.outcome import LabelledTest, further_keys
 from truepass.jobs.doubt.api import start_run
-from truepass.jobs.doubt.checkout import absolute, project_around
 from truepass.jobs.generate.recording import Request, record_with_fix, record_without_fix
 from truepass.model.client import Model
 from truepass.records.audit import Label, Weakened
 from truepass.records.generate import Fate, GenerateRecord, fates, judge
 from truepass.records.run import Outcome
+from truepass.runner.project import Project, absolute
 from truepass.runner.results import Cause
 from truepass.system.sandbox import require_a_sandbox
 
@@ -79,7 +79,7 @@ def run_generate(
     progress: Progress = SILENT,
 ) -> tuple[GenerateRecord, GenerateOutcome]:
     versions = None if fixed is None else find_versions(request.buggy, fixed, Path.cwd())
-    project = versions.project if versions else project_around(Path.cwd())
+    project = versions.project if versions else Project.around(Path.cwd()).root
     settings = load_settings(project, *(versions.folders if versions else ()), **flags)
     writer = start_run("generate", project, settings, out)
     if saving:

@@ -12,7 +12,7 @@ from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import Settings
 from truepass.jobs.audit import Versions
 from truepass.jobs.audit.copies import SOLUTION
-from truepass.jobs.doubt.checkout import Checkout, absolute, check_out
+from truepass.jobs.doubt.checkout import Checkout, check_out
 from truepass.jobs.doubt.rewrites import Chat
 from truepass.jobs.doubt.subjects import Spec, read_module
 from truepass.jobs.generate import prompts
@@ -22,6 +22,7 @@ from truepass.jobs.generate.pipeline import Conversation, run_pipeline
 from truepass.jobs.generate.target import Target, find_function, target_in, tests_file
 from truepass.records.generate import GenerateRecord, Show
 from truepass.runner.interpreter import find_interpreter
+from truepass.runner.project import Project, absolute
 from truepass.system import trees
 from truepass.system.git import Repository
 from truepass.system.scratch import scratch_folder
@@ -100,7 +101,8 @@ def _checked_out(request: Request, project: Path, settings: Settings) -> Iterato
         else:
             origin, paths = _exported(request.buggy, project, scratch / "revision"), []
         python = find_interpreter(settings.python, [origin, project]).executable
-        with check_out(origin, paths, [str(tests)], replace(settings, python=python)) as checkout:
+        settings = replace(settings, python=python)
+        with check_out(Project.at(origin), paths, [str(tests)], settings) as checkout:
             yield checkout
 
 

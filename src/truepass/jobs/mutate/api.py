@@ -9,13 +9,14 @@ from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import Settings, load_settings
 from truepass.evidence.writer import RunWriter
 from truepass.jobs.mutate.outcome import MutateOutcome, ShownMutant, further_keys
-from truepass.jobs.mutate.project import Project, copy_project
+from truepass.jobs.mutate.project import copy_project
 from truepass.jobs.mutate.recording import record_mutation
 from truepass.jobs.mutate.request import Request
 from truepass.jobs.mutate.targets import find_targets
 from truepass.records.mutate import MutateRecord, judge
 from truepass.records.run import SCHEMA_VERSION
 from truepass.reports.stryker import stryker_report
+from truepass.runner.project import Project
 from truepass.system.scratch import scratch_folder
 
 _EXACT = ("id", "path", "replacement", "killedBy", "crashed", "untried", "tests")
@@ -78,4 +79,4 @@ def try_lines(
     request = Request(
         (path,), tuple(tests), per_test=True, lines=lines, extra_files=extra_files or {}
     )
-    return record_mutation(Project.around(folder), request, settings)[0]
+    return record_mutation(Project.at(folder), request, settings)[0]

@@ -12,12 +12,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from truepass.core.version import __version__
-from truepass.jobs.mutate.project import Pristine, Project
+from truepass.jobs.mutate.project import Pristine
 from truepass.jobs.mutate.request import Request
 from truepass.jobs.mutate.targets import Targets
 from truepass.runner.mutation.planning import Planner
 from truepass.runner.mutation.tasks import Order
 from truepass.runner.mutation.worker import Subject
+from truepass.runner.project import Project
 from truepass.runner.results import file_of
 from truepass.runner.syntax import parse
 from truepass.system.sandbox import matching_variables

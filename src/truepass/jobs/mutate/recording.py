@@ -12,7 +12,7 @@ from truepass.core.settings import Settings
 from truepass.core.spool import Spool
 from truepass.jobs.mutate.fingerprints import Fingerprints
 from truepass.jobs.mutate.journal import Journal
-from truepass.jobs.mutate.project import Pristine, Project, copy_project, prepare
+from truepass.jobs.mutate.project import Pristine, copy_project, prepare
 from truepass.jobs.mutate.request import Request
 from truepass.jobs.mutate.targets import Targets, find_targets
 from truepass.jobs.mutate.trials import Trials
@@ -23,6 +23,7 @@ from truepass.runner.mutation.baseline import UnfitSuiteError, establish
 from truepass.runner.mutation.planning import Planner, Tracing
 from truepass.runner.mutation.source import Source
 from truepass.runner.mutation.worker import start_worker
+from truepass.runner.project import Project
 from truepass.system.executors import open_executor
 from truepass.system.sandbox import choose_level
 from truepass.system.scratch import scratch_folder

@@ -10,13 +10,14 @@ from textwrap import dedent
 from truepass.core.errors import TruepassError
 from truepass.core.spool import Spool
 from truepass.core.text import some
-from truepass.jobs.mutate.project import Pristine, Project
+from truepass.jobs.mutate.project import Pristine
 from truepass.jobs.mutate.request import Request
 from truepass.records.mutate import NEWER_SYNTAX, Diff, LeftOut, Location, Position, Tried
 from truepass.runner.interpreter import Interpreter
 from truepass.runner.mutation.edits import find_edits
 from truepass.runner.mutation.mutants import Mutant, name_edits
 from truepass.runner.mutation.source import Source
+from truepass.runner.project import Project
 from truepass.runner.results import enclosing
 
 MOST_MUTANTS = 200_000

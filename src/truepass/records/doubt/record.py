@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from truepass.core.data import Data
-from truepass.records.audit import Environment
+from truepass.records.run import Environment
 from truepass.runner.results import Failure, Status
 
 

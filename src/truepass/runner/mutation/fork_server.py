@@ -16,12 +16,9 @@ import msgspec
 from truepass.runner.inside.channel import MARK
 from truepass.runner.mutation.runs import Ending, Run
 from truepass.runner.mutation.working_copy import WorkingCopy
-from truepass.runner.suite import CancelledError, session_plan
+from truepass.runner.suite import CancelledError, entry_point, session_plan
 from truepass.system.sandbox import Confined
 
-_START = (
-    "import gc, sys; del sys.path[0]; gc.disable(); from _truepass.forks.server import main; main()"
-)
 _POLL_SECONDS = 0.5
 _LEAST_SECONDS_TO_START = 60
 
@@ -99,7 +96,7 @@ class ForkServer:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         self._confined = self._tidy.enter_context(
             workspace.start(
-                ["-c", _START, str(file)], seed=0, stdin=pipe, stdout=pipe, stderr=nowhere
+                entry_point("forks.server", file), seed=0, stdin=pipe, stdout=pipe, stderr=nowhere
             )
         )
         self._receive(self._patience())

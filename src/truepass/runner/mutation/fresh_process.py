@@ -13,7 +13,7 @@ from truepass.runner import events
 from truepass.runner.inside.ids import stable_ids
 from truepass.runner.mutation.runs import START_UP, Ending, Failed, Findings, Limits, Run, Surveyed
 from truepass.runner.results import Cause, Status
-from truepass.runner.suite import START_SESSION, CancelledError, last_words, session_plan
+from truepass.runner.suite import CancelledError, entry_point, last_words, session_plan
 from truepass.runner.workspace import Workspace
 from truepass.system import process
 from truepass.system.sandbox import Confined
@@ -44,7 +44,7 @@ class FreshProcess:
             stale.unlink(missing_ok=True)
         orders = session_plan(workspace.setup, arguments, workspace.folder / "tmp/.cache", seed=0)
         plan.write_text(json.dumps(orders | {"only": None if only is None else list(only)}))
-        command = ["-c", START_SESSION, str(plan)]
+        command = entry_point("session", plan)
         with (
             log.open("wb") as output,
             workspace.start(command, seed=0, stdout=subprocess.PIPE, stderr=output) as confined,

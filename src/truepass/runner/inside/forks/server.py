@@ -21,6 +21,7 @@ from ..assertions import rewrite_only
 from ..causes import Diagnosis
 from ..channel import Channel
 from ..plugin import override_options
+from ..start_up import read_orders, run_pytest
 from .direct import IrregularError
 from .file_watch import FileWatch
 from .fork import Fork, adopt_orphans
@@ -206,19 +207,11 @@ def _empty_capture(config: pytest.Config) -> None:
 
 
 def main() -> None:
-    channel = Channel()
-    with open(sys.argv[1], encoding="utf-8") as file:
-        plan = json.load(file)
-    if guard.installed is None:
-        raise SystemExit("the import guard was not installed in this interpreter")
-    server = Server(plan, channel, guard.installed)
-    gc.freeze()
-    gc.enable()
-    sys.path.insert(0, os.getcwd())
-    sys.argv[:] = ["pytest", *plan["arguments"]]
+    plan, channel, watcher = read_orders()
+    server = Server(plan, channel, watcher)
     ending = "lost"
     try:
-        if pytest.main(plan["arguments"], plugins=[server]):
+        if run_pytest(plan, server):
             ending = "broken"
     finally:
         if server.trial.fork:
