@@ -1,6 +1,6 @@
 """How long `truepass locate` takes on large logs and trees, and how that grows.
 
-Run: python benchmarks/locate.py [MEGABYTES [FILES]]
+From the repository's root: python -m benchmarks.locate [MEGABYTES [FILES]]
 Each figure is the whole command, beside a baseline from the same run: one regular expression
 over the decoded log, or a walk of the tree.
 """

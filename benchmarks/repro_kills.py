@@ -1,7 +1,7 @@
 """Kills `truepass repro run` before each of its acts in turn, and looks at what is left.
 
 An act is a rename, a removal, a new folder, a signal or a new process.
-From the repository's root: .venv/bin/python -m benchmarks.repro_kills [FIRST [LAST]]
+From the repository's root: python -m benchmarks.repro_kills [FIRST [LAST]]
 """
 
 import itertools

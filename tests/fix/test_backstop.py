@@ -118,10 +118,32 @@ def test_the_command_prints_the_contract_for_a_plain_folder(project):
     assert project.run("verify-package", ran.json["package"]).exit_code == 0
 
 
-def test_a_suspect_in_a_template_is_named_though_it_can_take_no_pointer(fix, project):
+IN_A_TEMPLATE = "app/views/cart.html.erb:1:in `_cart'\napp/carts.rb:2:in `show'"
+
+
+def test_a_templates_pointer_is_in_the_code_that_renders_it(fix, project):
     project.commit({"app/views/cart.html.erb": "<%= cart.total %>\n"})
+    assert fix(trace=IN_A_TEMPLATE).proposal is None
+    assert "a comment could change what app/views/cart.html.erb does" in fix.said
+    project.commit({"app/carts.rb": "def show\n  render :cart\nend\n"})
 
-    outcome = fix(trace="app/views/cart.html.erb:1:in `_cart'\napp/carts.rb:2:in `show'")
+    outcome = fix(trace=IN_A_TEMPLATE)
 
-    assert (outcome.suspect.line, outcome.proposal) == (1, None)
-    assert "cannot parse app/views/cart.html.erb" in fix.said
+    assert outcome.suspect.path == "app/views/cart.html.erb"
+    assert b"in app/views/cart.html.erb:1\n  render :cart" in fix.apply(outcome, "app/carts.rb")
+
+
+@pytest.mark.parametrize(
+    ("path", "header", "frame", "comment"),
+    [
+        ("shop/Cart.scala", "java.lang.Error", "shop.Cart.total(Cart.scala:2)", "// {}"),
+        ("src/Cart.vue", "TypeError", "total (/app/src/Cart.vue:2:1)", "<!-- {} -->"),
+    ],
+)
+def test_an_unparsed_languages_pointer_is_at_the_top(fix, project, path, header, frame, comment):
+    project.commit({path: "package shop\ntotal\n"})
+
+    outcome = fix(trace=f"{header}: a --> b\n    at {frame}")
+
+    words = f"TODO(oncall): suspected cause \u2014 {header}: a b (2 lines below)"
+    assert fix.apply(outcome, path).decode() == f"{comment.format(words)}\npackage shop\ntotal\n"

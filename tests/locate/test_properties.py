@@ -1,12 +1,15 @@
 """Whatever the text, there is an answer, and a suspect is a line that exists."""
 
 import json
+from textwrap import dedent
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.locate.wrappings import WRAPPINGS
 from tests.locate.written_traces import CASES, FILES
+from truepass.jobs.locate import reading, skimming
 
 TRACES = [trace for trace, _ in CASES.values()]
 PIECES = [
@@ -51,6 +54,29 @@ def test_a_damaged_trace_gets_a_sound_answer(locate, trace, start, length, fille
 @given(documents | frames.map(lambda each: {"exception": [{"stacktrace": {"frames": each}}]}))
 def test_any_json_gets_a_sound_answer(locate, document):
     assert_sound(locate(json.dumps(document), FILES))
+
+
+THEIRS = "java.io.IOException: reset\n" + "\tat org.lib.Pool.take(Pool.java:71)\n" * 30
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(TRACES), st.integers(0, 2_000), st.integers(1, 12))
+def test_skimming_a_log_of_repeats_changes_no_answer(locate, trace, shift, repeats):
+    ours = f"\n{dedent(trace)}\n" * repeats
+    log = THEIRS * 30 + "." * shift + ours + THEIRS * 10
+    whole = locate(log, FILES)
+
+    with patch.multiple(skimming, PIECE=2_000, _MARGIN=2_000):
+        assert locate(log, FILES) == whole
+
+
+def test_what_a_long_log_repeats_is_parsed_once(locate):
+    log = THEIRS * (5 * skimming.PIECE // len(THEIRS))
+
+    with patch.object(reading, "unwrap", wraps=reading.unwrap) as unwrap:
+        assert "none is in this repository" in locate(log, FILES).reason
+
+    assert sum(len(call.args[0]) for call in unwrap.call_args_list) < len(log) / 4
 
 
 def test_json_nested_past_all_reason_is_just_text(locate):

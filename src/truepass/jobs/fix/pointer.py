@@ -6,34 +6,44 @@ from itertools import islice
 
 from truepass.jobs.fix.diff import Change
 from truepass.jobs.fix.source import Source, indentation
-from truepass.jobs.fix.syntax import Syntax, is_python, is_ruby, read_syntax
+from truepass.jobs.fix.syntax import Syntax, is_python, is_ruby, read_syntax, suffix
 from truepass.jobs.locate.frames import language_of
 
 LABEL = "TODO(oncall): suspected cause"
 _LONGEST_CAUSE = 120
 _MOST_TRIES = 40
-# Java reads \u000a as a line break even in a comment. The rest could start a pragma or a mention.
-_NOT_JUST_TEXT = re.compile(r"[\\@#]|-\*-|\*/|/\*|(?<=coding)[:=]", re.IGNORECASE)
+# Java reads \u000a as a line break even in a comment. The rest could end the comment, or
+# start a pragma or a mention.
+_NOT_JUST_TEXT = re.compile(r"[\\@#]|-\*-|--!?>|\*/|/\*|(?<=coding)[:=]", re.IGNORECASE)
 _HOLDS_THE_NEXT_LINE = re.compile(
     r"\\$|next-line|disable-next|@ts-|noinspection|-ignore|ignore next|^\s*//(?:go:|nolint|line )"
 )
 _MUST_STAY_ON_TOP = re.compile(r"#!|\s*#.*coding[:=]")
+_UNPARSED = {
+    **dict.fromkeys((".scala", ".groovy"), "// {}"),
+    ".clj": ";; {}",
+    **dict.fromkeys((".pyx", ".pxd", ".pxi"), "# {}"),
+    **dict.fromkeys((".vue", ".svelte"), "<!-- {} -->"),
+}
 
 
 class NoPointerError(Exception):
-    pass
+    """Says why no comment is added."""
+
+
+def takes_a_comment(path: str) -> bool:
+    """A template does not: even a comment's line break shows in what it renders."""
+    return bool(language_of(path)) or suffix(path) in _UNPARSED
 
 
 def point_at(source: Source, line: int, cause: str) -> Change:
     """Where no comment can stand right above the line, it stands higher up and says how far."""
     if not language_of(source.path):
-        raise NoPointerError(f"truepass cannot parse {source.path}, so no comment is safe in it")
+        return _at_the_top(source, line, cause)
     syntax = read_syntax(source)
+    form = "# {}" if is_python(source.path) or is_ruby(source.path) else "// {}"
     for index in islice(_places(source, syntax, line - 1), _MOST_TRIES):
-        if any(LABEL in text for text in source.lines[max(0, index - 1) : index + 1]):
-            raise NoPointerError("the suspect line already has one")
-        comment = _comment(source, index, line - index, cause)
-        marked = source.replaced(index, index, [comment])
+        marked = _marked(source, index, line, cause, form)
         after = read_syntax(marked)
         is_harmless = after.tokens == syntax.tokens and len(after.errors) <= len(syntax.errors)
         if is_harmless and index in after.comments:
@@ -41,12 +51,24 @@ def point_at(source: Source, line: int, cause: str) -> Change:
     raise NoPointerError("no place near the suspect line can be shown to take a comment safely")
 
 
+def _at_the_top(source: Source, line: int, cause: str) -> Change:
+    """With no parser to ask, only the top of a file is known to lie outside every string."""
+    form = _UNPARSED.get(suffix(source.path))
+    # A Scala script's top is shell, down to `!#`.
+    if not form or "\n!#" in source.text:
+        raise NoPointerError(f"a comment could change what {source.path} does")
+    return Change(source, _marked(source, _top(source), line, cause, form))
+
+
+def _top(source: Source) -> int:
+    pinned = (n for n, text in enumerate(source.lines[:2], 1) if _MUST_STAY_ON_TOP.match(text))
+    return max(pinned, default=0)
+
+
 def _places(source: Source, syntax: Syntax, wanted: int) -> Iterator[int]:
     """The lines above which a comment may be safe: the nearest, then ever less indented ones."""
     lines = source.lines
-    top = max(
-        (n + 1 for n, text in enumerate(lines[:2]) if _MUST_STAY_ON_TOP.match(text)), default=0
-    )
+    top = _top(source)
     inside_text = {n for first, last in syntax.texts for n in range(first + 1, last + 1)}
     tried, deepest = 0, len(lines[wanted])
     for index in range(wanted, top, -1):
@@ -66,15 +88,19 @@ def _is_tied_to_the_last(source: Source, index: int) -> bool:
     return is_chained or is_cgo or bool(_HOLDS_THE_NEXT_LINE.search(source.lines[index - 1]))
 
 
-def _comment(source: Source, index: int, distance: int, cause: str) -> str:
+def _marked(source: Source, index: int, line: int, cause: str, form: str) -> Source:
+    """With the comment above `lines[index]`."""
+    if any(LABEL in text for text in source.lines[max(0, index - 1) : index + 1]):
+        raise NoPointerError("the suspect line already has one")
     plain = "".join(letter if letter.isprintable() else " " for letter in cause)
     words = " ".join(_NOT_JUST_TEXT.sub(" ", plain).split()) or "a stack trace points here"
     if len(words) > _LONGEST_CAUSE:
         words = words[:_LONGEST_CAUSE].rstrip() + "..."
-    if distance > 1:
-        words += f" ({distance} lines below)"
-    sign = "#" if is_python(source.path) or is_ruby(source.path) else "//"
-    indent = indentation(source.lines[min(index, len(source.lines) - 1)])
+    if line - index > 1:
+        words += f" ({line - index} lines below)"
     if source.is_unicode:
-        return f"{indent}{sign} {LABEL} \u2014 {words}"
-    return f"{indent}{sign} {LABEL} - {words.encode('ascii', 'replace').decode()}"
+        text = f"{LABEL} \u2014 {words}"
+    else:
+        text = f"{LABEL} - {words.encode('ascii', 'replace').decode()}"
+    indent = indentation(source.lines[min(index, len(source.lines) - 1)])
+    return source.replaced(index, index, [indent + form.format(text)])

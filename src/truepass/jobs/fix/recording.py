@@ -1,6 +1,5 @@
 """The steps from a located trace to a record: the model's attempt, its proof, and the backstop."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from truepass.jobs.fix.access import RefusedError
 from truepass.jobs.fix.checkout import Checkout
 from truepass.jobs.fix.diff import Change
 from truepass.jobs.fix.patching import Patching
-from truepass.jobs.fix.pointer import NoPointerError, point_at
+from truepass.jobs.fix.pointer import NoPointerError, point_at, takes_a_comment
 from truepass.jobs.fix.proving import Proving
 from truepass.jobs.fix.request import Request
 from truepass.jobs.locate import locate
@@ -48,8 +47,7 @@ class Fixing:
         """Never raises, not even for a bug of ours: a worse proposal beats none."""
         proving, failure = None, None
         try:
-            with ExitStack() as stack:
-                model = stack.enter_context(Model(self.settings, self.redactor, self.progress))
+            with Model(self.settings, self.redactor, self.progress) as model:
                 self.exchanges = model.exchanges
                 if patching.location.suspect:
                     self.change = change = patching.find_patch(model, self.request.turns)
@@ -70,14 +68,16 @@ class Fixing:
     def _with_a_pointer(self, record: FixRecord) -> FixRecord:
         location = record.location
         assert location.suspect
-        source = self.checkout.source(location.suspect.path)
-        cause = self.redactor.redact(
-            ": ".join(filter(None, (location.exception, location.message)))
-        )
+        # A template's pointer goes to the code of ours that rendered it, and names the template.
+        places = (location.suspect, *location.frames)
+        place = next((each for each in places if takes_a_comment(each.path)), location.suspect)
+        where = "" if place == location.suspect else f"in {location.suspect}"
+        cause = ": ".join(filter(None, (where, location.exception, location.message)))
+        source = self.checkout.source(place.path)
         try:
-            self.change = point_at(source, location.suspect.line, cause)
+            self.change = point_at(source, place.line, self.redactor.redact(cause))
             if not self._is_clean(self.change.added[0]):
-                self.change = point_at(source, location.suspect.line, "")
+                self.change = point_at(source, place.line, "")
         except NoPointerError as error:
             return replace(record, no_pointer=str(error))
         return replace(record, pointer=self.change.diff(self._is_clean, self.checkout.below))

@@ -46,19 +46,20 @@ class Syntax:
 
 
 def read_syntax(source: Source) -> Syntax:
-    suffix = _suffix(source.path)
-    return _python(source) if suffix in _PYTHON else _by_grammar(source, _GRAMMARS[suffix])
+    if is_python(source.path):
+        return _python(source)
+    return _by_grammar(source, _GRAMMARS[suffix(source.path)])
 
 
 def is_python(path: str) -> bool:
-    return _suffix(path) in _PYTHON
+    return suffix(path) in _PYTHON
 
 
 def is_ruby(path: str) -> bool:
-    return _GRAMMARS.get(_suffix(path)) == "ruby"
+    return _GRAMMARS.get(suffix(path)) == "ruby"
 
 
-def _suffix(path: str) -> str:
+def suffix(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
 
 

@@ -19,6 +19,7 @@ MOST_LISTED = 50
 FURTHER_TRACES = 200
 """Once there is a suspect, this many more traces are read, to list other faults."""
 _LONGEST_MESSAGE = 2_000
+_NO_TRACE = "the text holds no stack trace that truepass can read"
 _RULES_OUT_A_SUSPECT = {
     Fit.TIE: "{files} fit {frame} equally well; --app-prefix can choose between them",
     Fit.PAST_THE_END: "{frame} is past the end of {files}, so the trace is from another version; "
@@ -41,9 +42,9 @@ class Located:
 
 def locate(text: str, tree: Tree, prefixes: Sequence[str] = ()) -> Located:
     """The first failure that has a suspect decides: later ones are often its consequences."""
-    search, remaining = _Search(tree, prefixes), failures(text)
-    nearest = Located(Location(reason="the text holds no stack trace that truepass can read"), "")
-    progress = -1
+    search = _Search(tree, prefixes)
+    remaining = failures(text, lambda frame: search.place(frame) is not None)
+    nearest: Located | None = None
     for failure in remaining:
         location = search.explain(failure)
         if location.suspect:
@@ -51,9 +52,10 @@ def locate(text: str, tree: Tree, prefixes: Sequence[str] = ()) -> Located:
             others = dict.fromkeys(each for each in later if each and each != location.suspect)
             location = replace(location, other_faults=tuple(others)[:MOST_LISTED])
             return Located(location, failure.excerpt)
-        if bool(location.candidates) > progress:
-            nearest, progress = Located(location, failure.excerpt), bool(location.candidates)
-    return nearest
+        # Failing that, the first with files to offer says most, and failing that the first.
+        if not nearest or (location.candidates and not nearest.location.candidates):
+            nearest = Located(location, failure.excerpt)
+    return nearest or Located(Location(reason=_NO_TRACE), "")
 
 
 @dataclass
@@ -61,6 +63,12 @@ class _Search:
     tree: Tree
     prefixes: Sequence[str]
     placed: dict[Frame, Placed | None] = field(default_factory=dict)
+
+    def place(self, frame: Frame) -> Placed | None:
+        """None for a frame that is not ours."""
+        if frame not in self.placed:
+            self.placed[frame] = self._narrowed(placing.place(frame, self.tree))
+        return self.placed[frame]
 
     def explain(self, failure: Failure) -> Location:
         own = [(cause, placed) for cause in failure.causes for placed in self._own_frames(cause)]
@@ -85,9 +93,7 @@ class _Search:
     def _own_frames(self, cause: Cause) -> list[Placed]:
         own: list[Placed] = []
         for frame in reversed(cause.frames):
-            if frame not in self.placed:
-                self.placed[frame] = self._narrowed(placing.place(frame, self.tree))
-            if placed := self.placed[frame]:
+            if placed := self.place(frame):
                 if placed.fit is Fit.TIE and own and len(own[-1].files) == 1:
                     placed = placing.by_caller(placed, own[-1].files[0], self.tree)
                 own.append(placed)

@@ -25,6 +25,13 @@ SUFFIXES = {
     Language.DOTNET: (".cs",),
     Language.RUBY: (".rb", ".rake", ".ru"),
 }
+OTHER_SUFFIXES = {
+    Language.JVM: (".scala", ".groovy", ".clj"),
+    Language.PYTHON: (".pyx",),
+    Language.JAVASCRIPT: (".vue", ".svelte"),
+    Language.RUBY: (".erb", ".haml", ".slim"),
+}
+"""Files in other languages, whose frames these runtimes print."""
 _LANGUAGES = {suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 

@@ -11,6 +11,7 @@ from truepass.jobs.locate.tree import Tree
 
 MOST_COMPARED = 500
 """More files than this with one name and nothing to tell them apart are a tie, unread."""
+_BLANK_OR_COMMENT = re.compile(r"\s*(?:(?://|#|/?\*).*)?")
 _NAMES_NOTHING = {
     *("module", "anonymous", "lambda", "listcomp", "genexpr", "dictcomp", "setcomp", "unknown"),
     *("init", "clinit", "ctor", "cctor", "main", "Main", "closure", "required", "static"),
@@ -102,7 +103,7 @@ def _could_be(frame: Frame, file: str, tree: Tree) -> bool:
     if frame.language is Language.DOTNET and not _has_the_namespace(frame, lines):
         return False
     path, name = kinds.plain_path(frame.file), _function(frame)
-    has_name = bool(name) and _last_mention(name, lines) is not None
+    has_name = _mentions(name, lines)
     if frame.language is Language.PYTHON and kinds.installed(frame.language, path):
         return has_name or not (name or frame.source)
     if not matching.is_anchored(frame, file, tree):
@@ -118,16 +119,16 @@ def _has_the_namespace(frame: Frame, lines: list[str]) -> bool:
 
 
 def _rank(frame: Frame, file: str, tree: Tree) -> tuple[bool, ...]:
+    """The signs that this is the frame's file, the weightiest first."""
     lines, line, name = tree.lines(file), frame.line or 0, _function(frame)
-    mention = _last_mention(name, lines[:line]) if name else None
     return (
         bool(frame.source) and _shows_the_same(frame, line, lines),
-        bool(name) and _last_mention(name, lines) is not None,
+        _mentions(name, lines),
         line <= len(lines),
-        mention is not None,
+        _mentions(name, lines[:line]),
         not kinds.is_test(file),
         _is_from_its_archive(frame, file, tree),
-        0 < line <= len(lines) and not re.fullmatch(r"\s*(?:(?://|#|/?\*).*)?", lines[line - 1]),
+        0 < line <= len(lines) and not _BLANK_OR_COMMENT.fullmatch(lines[line - 1]),
         posixpath.basename(file) in frame.file,
     )
 
@@ -143,10 +144,9 @@ def _function(frame: Frame) -> str:
     return "" if name in _NAMES_NOTHING else name
 
 
-def _last_mention(name: str, lines: list[str]) -> int | None:
+def _mentions(name: str, lines: list[str]) -> bool:
     word = re.compile(rf"(?<!\w)(?:[gs]et_)?{re.escape(name)}(?!\w)")
-    numbers = range(len(lines), 0, -1)
-    return next((n for n in numbers if name in lines[n - 1] and word.search(lines[n - 1])), None)
+    return bool(name) and any(name in line and word.search(line) for line in lines)
 
 
 def _is_from_its_archive(frame: Frame, file: str, tree: Tree) -> bool:

@@ -1,26 +1,20 @@
 """From a file or standard input to the traces in it, in time that grows with its size."""
 
-import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain
 from pathlib import Path
 
 from truepass.core.errors import TruepassError
 from truepass.core.text import decode
-from truepass.jobs.locate import parsers
-from truepass.jobs.locate.frames import Cause
+from truepass.jobs.locate import parsers, skimming
+from truepass.jobs.locate.frames import Cause, Frame
 from truepass.jobs.locate.parsers import events
-from truepass.jobs.locate.parsers.gaps import REACH, start_of_line
-from truepass.jobs.locate.unwrapping import NAMES_A_SOURCE_FILE, unwrap
+from truepass.jobs.locate.parsers.gaps import start_of_line
+from truepass.jobs.locate.unwrapping import unwrap
 
 MOST_BYTES = 2**30
-_BLOCK = REACH
-# Many loggers name their caller on every line: `"web.go:41"`, `[views.py:7]`, `web.go:41: `.
-_MAY_BE_A_FRAME = re.compile(NAMES_A_SOURCE_FILE.pattern + r'(?!:\d++[]"]|(?<=go):\d++: |", ?")')
-_SMALL = 2**20
-"""A text up to this size is parsed whole."""
 _LONGEST_EXCERPT = 20_000
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
 
@@ -55,10 +49,10 @@ def read_trace(name: str) -> str:
     return decode(data)
 
 
-def failures(text: str) -> Iterator[Failure]:
+def failures(text: str, is_ours: Callable[[Frame], bool]) -> Iterator[Failure]:
     """A stack that is no failure counts only in a text that has nothing else."""
     aside, has_failed = None, False
-    for failure in _stacks(text):
+    for failure in _stacks(text, is_ours):
         if failure.is_real:
             has_failed = True
             yield failure
@@ -68,39 +62,32 @@ def failures(text: str) -> Iterator[Failure]:
         yield aside
 
 
-def _stacks(text: str) -> Iterator[Failure]:
-    for window in _windows(text):
-        unwrapped = unwrap(window)
-        for causes in unwrapped.events:
-            yield Failure(causes, _shortened(events.as_text(causes)))
-        for trace in parsers.parse(unwrapped.text):
-            start = start_of_line(unwrapped.text, trace.start)
-            excerpt = _shortened(unwrapped.text[start : trace.end])
-            yield Failure(trace.causes, excerpt, trace.is_failure)
-
-
-def _windows(text: str) -> Iterator[str]:
-    """The stretches of a long log that may hold a trace, with a block to spare on each side."""
-    if len(text) <= _SMALL or text.startswith(("{\n", "[\n")):
-        yield text
+def _stacks(text: str, is_ours: Callable[[Frame], bool]) -> Iterator[Failure]:
+    """A long log mostly repeats itself. Until a frame is ours, what it repeats is passed over."""
+    if not skimming.is_long(text):
+        yield from _parsed(text)
         return
-    edges = [0]
-    while edges[-1] < len(text):
-        edges.append(text.find("\n", edges[-1] + _BLOCK) + 1 or len(text))
-    blocks = range(len(edges) - 1)
-    hot = {i for i in blocks if _may_hold_a_trace(text[edges[i] : edges[i + 1]])}
-    for is_kept, run in groupby(blocks, lambda i: not hot.isdisjoint((i - 1, i, i + 1))):
-        if is_kept:
-            kept = list(run)
-            yield text[edges[kept[0]] : edges[kept[-1] + 1]]
+    windows, seen = skimming.windows(text), set[str]()
+    for window in windows:
+        for piece in skimming.new_pieces(window, seen):
+            found = list(_parsed(piece.text))
+            frames = (frame for one in found for cause in one.causes for frame in cause.frames)
+            if any(map(is_ours, frames)):
+                # From here on nothing is cut: half a trace of ours could name the wrong line.
+                for stretch in chain([window[piece.start :]], windows):
+                    yield from _parsed(stretch)
+                return
+            yield from found
 
 
-def _may_hold_a_trace(block: str) -> bool:
-    if _MAY_BE_A_FRAME.search(block):
-        return True
-    # As a JSON value, a frame ends just as a caller's name does.
-    has_a_sign = any(sign in block for sign in ("tack", "\\t", "frames"))
-    return has_a_sign and bool(NAMES_A_SOURCE_FILE.search(block))
+def _parsed(text: str) -> Iterator[Failure]:
+    unwrapped = unwrap(text)
+    for causes in unwrapped.events:
+        yield Failure(causes, _shortened(events.as_text(causes)))
+    for trace in parsers.parse(unwrapped.text):
+        start = start_of_line(unwrapped.text, trace.start)
+        excerpt = _shortened(unwrapped.text[start : trace.end])
+        yield Failure(trace.causes, excerpt, trace.is_failure)
 
 
 def _shortened(text: str) -> str:

@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from truepass.jobs.locate.frames import SUFFIXES, Cause
+from truepass.jobs.locate.frames import OTHER_SUFFIXES, SUFFIXES, Cause
 from truepass.jobs.locate.parsers import events
 
 _DEEPEST_WRAPPING = 4
-_SUFFIX = "|".join(suffix[1:] for suffixes in SUFFIXES.values() for suffix in suffixes)
+_SUFFIX = "|".join(suffix[1:] for suffix in chain(*SUFFIXES.values(), *OTHER_SUFFIXES.values()))
 NAMES_A_SOURCE_FILE = re.compile(rf"\.(?:{_SUFFIX})\b")
 
 _COLOUR = re.compile(

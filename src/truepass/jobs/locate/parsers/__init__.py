@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator
 
-from truepass.jobs.locate.frames import SUFFIXES, Language, Trace
+from truepass.jobs.locate.frames import OTHER_SUFFIXES, SUFFIXES, Language, Trace
 from truepass.jobs.locate.parsers import dotnet, go, javascript, jvm, python, ruby, rust
 
 _PARSERS = {
@@ -17,12 +17,13 @@ _PARSERS = {
 }
 # A trace with no file names still deserves to be told apart from no trace.
 _WITHOUT_FILES = {Language.JVM: ("Unknown Source",), Language.DOTNET: ("System.",)}
+_SIGNS = (SUFFIXES, OTHER_SUFFIXES, _WITHOUT_FILES)
 
 
 def parse(text: str) -> Iterator[Trace]:
     streams = [
         parser(text)
         for language, parser in _PARSERS.items()
-        if any(mark in text for mark in (*SUFFIXES[language], *_WITHOUT_FILES.get(language, ())))
+        if any(sign in text for table in _SIGNS for sign in table.get(language, ()))
     ]
     return heapq.merge(*streams, key=lambda trace: trace.start)
