@@ -21,6 +21,7 @@ LOGS = {
     "a library's trace every 1,000 lines": LINE * 1_000 + THEIRS,
     "JSON, a file name on every line": json.dumps({"caller": "web.go:41", "msg": LINE[:-1]}) + "\n",
     "nothing but libraries' traces": THEIRS,
+    "nothing but traces from another version": THEIRS + "\tat shop.Cart.total(Cart.java:99)\n",
 }
 ONE_REGEX = "import re, sys; re.findall(r'at ([\\w.]+)\\((.+):(\\d+)\\)', open(sys.argv[1]).read())"
 WALK = "import os, sys; sum(len(names) for _, _, names in os.walk(sys.argv[1]))"

@@ -278,6 +278,7 @@ def test_what_a_scenario_prints_stays_out_of_the_json(lab):
         (SLEEPER, "yield", "no plain function `reproduce`"),
         (SLEEPER, "run.fixture('sever')", "did you mean `server`"),
         (SLEEPER, "run.probe('p', 'echo hello')", "a list of words"),
+        (SLEEPER, "run.probe('p', ['echo', os.getenv('UNSET')])", "cannot be a NoneType"),
         (SLEEPER, "run.probe('../p', ['true'])", "cannot be named"),
         (SLEEPER, "run.probe('p', ['true'], signals='x*')", "matches anything"),
         (SLEEPER, "run.probe('p', ['true'], signals='(')", "not a regular expression"),

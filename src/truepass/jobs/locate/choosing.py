@@ -43,7 +43,7 @@ class Located:
 def locate(text: str, tree: Tree, prefixes: Sequence[str] = ()) -> Located:
     """The first failure that has a suspect decides: later ones are often its consequences."""
     search = _Search(tree, prefixes)
-    remaining = failures(text, lambda frame: search.place(frame) is not None)
+    remaining = failures(text, search.is_our_source)
     nearest: Located | None = None
     for failure in remaining:
         location = search.explain(failure)
@@ -69,6 +69,10 @@ class _Search:
         if frame not in self.placed:
             self.placed[frame] = self._narrowed(placing.place(frame, self.tree))
         return self.placed[frame]
+
+    def is_our_source(self, frame: Frame) -> bool:
+        placed = self.place(frame)
+        return placed is not None and placed.fit is not Fit.TEST
 
     def explain(self, failure: Failure) -> Location:
         own = [(cause, placed) for cause in failure.causes for placed in self._own_frames(cause)]

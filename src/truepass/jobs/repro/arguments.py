@@ -22,7 +22,7 @@ _LARGEST_CHECK = 100_000
 def words(command: Command) -> tuple[str, ...]:
     if isinstance(command, str | bytes | os.PathLike) or not command:
         raise TruepassError("a command must be a list of words", 'for a shell, ["sh", "-c", ...]')
-    return tuple(map(str, command))
+    return tuple(map(_text, command))
 
 
 def ready(path: str | None, text: str | None, command: Command | None, startup: float) -> Ready:
@@ -33,7 +33,17 @@ def ready(path: str | None, text: str | None, command: Command | None, startup: 
 
 
 def variables(env: Variables | None) -> dict[str, str]:
-    return {name: str(value) for name, value in (env or {}).items()}
+    return {name: _text(value) for name, value in (env or {}).items()}
+
+
+def _text(value: object) -> str:
+    """`str` alone would turn an unset variable into "None", and a command into one word."""
+    if value is None or isinstance(value, list | tuple | bytes | Fixture):
+        raise TruepassError(
+            f"a word of a command, or a variable, cannot be a {type(value).__name__}",
+            "give text, a number or a path",
+        )
+    return str(value)
 
 
 def check_value(name: str, value: object) -> object:
