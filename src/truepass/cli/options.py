@@ -61,15 +61,17 @@ sign_key_option = click.option(
 
 report_options = _together(*report_files.OPTIONS)
 
+out_option = click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Store the run in this new folder, not in .truepass/runs/.",
+)
+
 output_options = _together(
     json_option,
     verbose_option,
-    click.option(
-        "--out",
-        type=click.Path(path_type=Path),
-        metavar="DIR",
-        help="Store the run in this new folder, not in .truepass/runs/.",
-    ),
+    out_option,
     sign_key_option,
     report_options,
 )

@@ -6,6 +6,7 @@ import click
 
 from truepass.cli.options import (
     json_option,
+    out_option,
     output_options,
     report_options,
     sign_key_option,
@@ -68,9 +69,7 @@ def run(scenario: Path, out: Path | None, as_json: bool, verbose: bool) -> int:
 @repro.command()
 @scenario_argument
 @json_option
-@click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Store the run in this folder."
-)
+@out_option
 def setup(scenario: Path, out: Path | None, as_json: bool) -> int:
     """Begin a run: start the fixtures, and leave them running."""
     from truepass.cli.output import progress_on_stderr
