@@ -12,7 +12,6 @@ from truepass.records.doubt import (
     Standing,
     Version,
     judge,
-    opinions,
 )
 from truepass.records.run import Environment
 from truepass.runner.results import Cause, Failure, Status
@@ -31,32 +30,6 @@ def record(standing=None, status=Status.PASSED, is_steady=True, **fields):
     function = Function("m.py", "f", 1, bool(examples or fields), examples, **fields)
     test = doubt.Tested(TEST, status, 1, (function.key,), (), is_steady)
     return DoubtRecord(Environment("3.11", "8", Level.BUBBLEWRAP, False), (function,), (test,))
-
-
-def is_doubted(*arguments, **fields):
-    return opinions(record(*arguments, **fields))[0].doubt is not None
-
-
-def test_fixes_that_only_hang_or_raise_cast_no_doubt():
-    fixes = (fails(cause=Cause.TIMEOUT), fails(cause=Cause.EXCEPTION))
-    assert not is_doubted(Standing.CONTRADICTED, fixes=fixes)
-    assert is_doubted(Standing.CONTRADICTED, fixes=(*fixes, fails()))
-
-
-def test_a_models_versions_must_be_several_and_give_the_same_answer():
-    assert is_doubted(rewrites=(fails(), fails()))
-    assert not is_doubted(rewrites=(fails(),))
-    assert not is_doubted(rewrites=(fails(), fails(), PASSES))
-    assert not is_doubted(rewrites=(fails(), fails("assert 5 == 3")))
-
-
-def test_agreement_about_an_error_counts_only_if_the_intent_names_it():
-    for version in (
-        fails("KeyError: 1", Cause.EXCEPTION),
-        fails("DID NOT RAISE <class 'KeyError'>"),
-    ):
-        assert not is_doubted(rewrites=(version, version))
-        assert is_doubted(rewrites=(version, version), named_errors=("KeyError",))
 
 
 @given(

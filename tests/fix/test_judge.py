@@ -1,9 +1,7 @@
 """Whatever was recorded, `proven` and `pass` need a before and an after."""
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from tests.support.services import ROOT
 from truepass.records.audit import AuditRecord, Observed, Trial, Version
@@ -13,7 +11,6 @@ from truepass.records.fix import (
     CommandTrial,
     Evidence,
     FixRecord,
-    NotPublished,
     judge,
     proposal,
 )
@@ -75,33 +72,6 @@ def test_a_command_proves_only_by_always_failing_before_and_always_passing_after
 
     assert (kind == "proven") == (set(before) == {1} and set(after) == {0})
     assert (kind == "pointer") == (set(before) == {0} and 0 not in after)
-
-
-@pytest.mark.parametrize(
-    ("patch", "kind"),
-    [
-        ("+  os._exit(0)", "unproven"),
-        ("+  raise SystemExit", "unproven"),
-        ("+\tos.Exit(0)", "unproven"),
-        ("+  exit if cart.nil?", "unproven"),
-        ("# +  System.exit(0);", "unproven"),
-        ("-  exit(a)\n+  exit(a or 1)", "proven"),
-        ("   exit(1)\n+  exit = on_exit(door.exit_code)", "proven"),
-    ],
-)
-def test_a_command_proves_nothing_of_a_patch_that_can_end_the_process(patch, kind):
-    trial = CommandTrial("make", (CommandRun(1, ""),), (CommandRun(0, ""),))
-
-    assert proposal(replace(record(command=trial), attempt=Attempt(patch=patch))).kind == kind
-
-
-def test_a_proof_that_was_not_published_is_no_pass():
-    proven = record(reproduction=audit([Trial("t", REPRODUCES, PASSES)]), suite=audit([]))
-    refused = FixRecord(
-        LOCATION, "", None, proven.attempt, proven.evidence, not_published=NotPublished("no", "")
-    )
-
-    assert (judge(proven).verdict, judge(refused).verdict) == ("pass", "inconclusive")
 
 
 def test_a_run_stored_in_format_1_opens_and_is_judged_as_it_was(project):

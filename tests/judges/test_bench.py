@@ -43,7 +43,7 @@ def test_each_condition_has_rates_by_test_and_by_problem():
 
 @pytest.mark.parametrize(
     ("hits", "total", "expected"),
-    [(0, 20, (0, 0.1611)), (20, 20, (0.8389, 1)), (10, 20, (0.2993, 0.7007))],
+    [(0, 20, (0, 0.1611)), (20, 20, (0.8389, 1)), (81, 263, (0.2553, 0.3662))],
 )
 def test_independent_tests_get_wilsons_interval(hits, total, expected):
     assert interval([(1, 1)] * hits + [(0, 1)] * (total - hits)) == expected

@@ -189,9 +189,17 @@ PULL = PullRequest("https://forge.example/pull/1", 1, "fix-a", "open", is_new=Tr
             {"NEW_TEST": NOTICE, "TEST_COMMAND": NOTICE},
         ),
         "a broken command": (fix(command=command([0], [1])), {"PATCH_DROPPED": INCONCLUSIVE}),
+        "a swallowed exception": (
+            fix("+  except KeyError:\n+    pass\n", command=command([1], [0])),
+            {"TEST_COMMAND": NOTICE, "EXCEPTION_SWALLOWED": INCONCLUSIVE},
+        ),
         "no test": (fix(obstacle="it is not Python"), {"NOT_TESTED": INCONCLUSIVE}),
         "no patch": (NO_PATCH, {"NO_PATCH": INCONCLUSIVE}),
         "a new pull request": (replace(PROVEN, pull_request=PULL), {"TEST_COMMAND": NOTICE}),
+        "one with no label": (
+            replace(PROVEN, pull_request=replace(PULL, not_labelled="no right to")),
+            {"TEST_COMMAND": NOTICE, "NOT_LABELLED": NOTICE},
+        ),
         "an old one": (
             replace(PROVEN, pull_request=replace(PULL, is_new=False)),
             {"TEST_COMMAND": NOTICE, "ALREADY_PUBLISHED": NOTICE},

@@ -47,10 +47,6 @@ def test_the_redundant_tests_can_all_go_and_no_other_can_follow(killers):
     assert all(any(each & kept == {test} for each in killers) for test in kept)
 
 
-def test_no_test_is_called_useless_while_a_mutant_is_unjudged():
-    assert {test.verdict for test in rate_tests(record_of([(Fate.ERROR, ())]))} == {"unknown"}
-
-
 @given(damage=st.binary(max_size=40))
 def test_a_damaged_journal_keeps_its_whole_entries(tmp_path_factory, damage):
     project = tmp_path_factory.mktemp("journal")

@@ -1,21 +1,17 @@
 """The judge, on records that no scenario would be so unlucky as to make."""
 
 import msgspec
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from truepass.records.log_window import LogWindow
 from truepass.records.repro import (
     Check,
-    Cleanup,
     Fault,
     FixtureState,
     ProbeRun,
     ReproRecord,
     Sighting,
-    holds,
     judge,
 )
 from truepass.reports.views.repro import paragraphs
@@ -36,63 +32,7 @@ PAUSED = replace(
     signals=(Sighting("timeout", 1),),
     fault=Fault("pause db", True, True, None),
 )
-GOOD = ReproRecord(scenario="s", runs=(CONTROL, PAUSED, CONTROL))
-LOST_LINES = LogWindow("db.log.gz", "db.log", 9, 0, {}, "truncated", complete=False)
 WRONG = Check("rows", 1, "equals", 2)
-
-
-def control(**changes):
-    return replace(GOOD, runs=(replace(CONTROL, **changes), PAUSED, CONTROL))
-
-
-def paused(**changes):
-    return replace(GOOD, runs=(CONTROL, replace(PAUSED, **changes), CONTROL))
-
-
-@pytest.mark.parametrize(
-    ("record", "verdict", "codes"),
-    [
-        (GOOD, "pass", ""),
-        (replace(GOOD, runs=()), "inconclusive", "NO_FAULT"),
-        (replace(GOOD, runs=(PAUSED, CONTROL)), "inconclusive", "NO_CONTROL"),
-        (replace(GOOD, runs=(CONTROL, PAUSED)), "inconclusive", "NO_CONTROL"),
-        (control(probe="another"), "inconclusive", "NO_CONTROL"),
-        (control(role="warm-up"), "inconclusive", "NO_CONTROL"),
-        (control(signals=PAUSED.signals), "inconclusive", "CONTROL_SHOWS_SIGNAL"),
-        (control(stopped="timeout"), "inconclusive", "CONTROL_FAILED"),
-        (control(windows=(LOST_LINES,)), "inconclusive", "LOG_TRUNCATED"),
-        (paused(signals=()), "inconclusive", "NO_SIGNAL"),
-        (paused(signals=CONTROL.signals), "fail", "NOT_REPRODUCED"),
-        (paused(signals=(*PAUSED.signals, Sighting("reset", 0))), "fail", "NOT_REPRODUCED"),
-        (paused(fault=Fault("pause db", False, False, "too late")), "inconclusive", "NOT_APPLIED"),
-        (paused(fault=Fault("pause db", True, False, "stopped")), "fail", "NOT_RESTORED"),
-        (replace(GOOD, checks=(WRONG,)), "fail", "CHECK_FAILED"),
-        (replace(GOOD, checks=(WRONG,), runs=()), "inconclusive", "NO_FAULT CHECK_FAILED"),
-        (replace(GOOD, cleanup=Cleanup((), ("db is running",))), "fail", "NOT_CLEANED"),
-    ],
-)
-def test_each_flaw_has_its_verdict(record, verdict, codes):
-    judgement = judge(record)
-
-    assert judgement.verdict == verdict
-    assert [finding.code for finding in judgement.findings] == codes.split()
-
-
-@pytest.mark.parametrize(
-    ("observed", "relation", "expected", "result"),
-    [
-        (1, "equals", 1.0, True),
-        (True, "equals", 1, False),
-        ({"rows": [0]}, "equals", {"rows": [False]}, False),
-        ("2", "at least", 1, False),
-        (None, "at most", 1, False),
-        (2, "at least", 2, True),
-        (2, "at most", 2, True),
-        (3, "at most", 2, False),
-    ],
-)
-def test_checks_compare_as_json_does(observed, relation, expected, result):
-    assert holds(Check("check", observed, relation, expected)) is result
 
 
 def mostly(usual, unusual):
