@@ -2,6 +2,7 @@
 # Installs the truepass that came with the action, as locked, apart from the project's packages.
 set -euo pipefail
 cd "$GITHUB_ACTION_PATH"
+# shellcheck source=scripts/environment.sh
 . scripts/environment.sh
 INSTALL_INTO="$RUNNER_TEMP/truepass-tool" sync_environment --no-dev --no-editable
 # With a receipt, truepass looks for the project's interpreter instead of using this one.

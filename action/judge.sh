@@ -5,24 +5,37 @@ set -euo pipefail
 truepass="$RUNNER_TEMP/truepass-tool/bin/truepass"
 reports=$(mktemp -d "$RUNNER_TEMP/truepass-reports.XXXXXX")
 echo "reports=$reports" >>"$GITHUB_OUTPUT"
-base="refs/remotes/origin/$INPUT_BASE"
+branch=${INPUT_BASE#refs/heads/}
+branch=${branch#origin/}
+base="refs/remotes/origin/$branch"
 verdict=pass
+shopt -s nocasematch
 
-has_merge_base() { git merge-base "$base" HEAD >/dev/null 2>&1; }
-
-# actions/checkout fetches one commit, so deepen both sides until they meet.
-for depth in 100 1000 2147483647; do
-    has_merge_base && break
-    deepen=()
-    [ "$(git rev-parse --is-shallow-repository)" = false ] || deepen=("--depth=$depth")
-    git fetch --quiet --no-tags "${deepen[@]}" origin \
-        "+refs/heads/$INPUT_BASE:$base" "$(git rev-parse HEAD)" || break
-done
-if ! has_merge_base; then
-    echo "::error title=truepass::cannot fetch the base branch; check out with fetch-depth: 0"
+refuse() {
+    echo "::error title=truepass::$1"
+    printf '## truepass gave no verdict\n\n%s\n' "$1" >>"$GITHUB_STEP_SUMMARY"
     echo "verdict=error" >>"$GITHUB_OUTPUT"
     exit 2
-fi
+}
+
+for value in "$INPUT_ALL" "$INPUT_REFACTOR" "$INPUT_MUTATE"; do
+    [[ $value =~ ^(true|false|)$ ]] || refuse "all, refactor and mutate take true or false"
+done
+head=$(git rev-parse HEAD) || refuse "working-directory is not in a checkout; run actions/checkout"
+
+# actions/checkout fetches one commit, so deepen both sides until they meet. A base that is here
+# already may be an earlier job's, and would make other people's commits a part of this change.
+for depth in 100 1000 2147483647; do
+    deepen=()
+    [ "$(git rev-parse --is-shallow-repository)" = false ] || deepen=("--depth=$depth")
+    git fetch --quiet --no-tags "${deepen[@]}" origin "+refs/heads/$branch:$base" "$head" || break
+    ! git merge-base "$base" HEAD >/dev/null || break
+done
+fork=$(git merge-base "$base" HEAD) ||
+    refuse "cannot fetch the base branch; check the input base, or check out with fetch-depth: 0"
+# As on a push to the base, or under pull_request_target. Judging nothing must not look like a pass.
+[ "$fork" != "$head" ] ||
+    refuse "the base branch already has this commit, so there is no change; run on pull_request"
 
 says_only_no_mutants() {
     [ -s "$1" ] &&
@@ -60,15 +73,13 @@ judge() {
     esac
 }
 
-shopt -s nocasematch
-audit=("--base=origin/$INPUT_BASE")
+audit=("--base=origin/$branch")
 [[ $INPUT_ALL != true ]] || audit+=(--all)
 [[ $INPUT_REFACTOR != true ]] || audit+=(--refactor)
 judge audit "${audit[@]}"
 
 if [[ $INPUT_MUTATE != false ]]; then
-    judge mutate "--since=$(git merge-base "$base" HEAD)" \
-        ${INPUT_FAIL_UNDER:+"--fail-under=$INPUT_FAIL_UNDER"}
+    judge mutate "--since=$fork" ${INPUT_FAIL_UNDER:+"--fail-under=$INPUT_FAIL_UNDER"}
 fi
 
 echo "verdict=$verdict" >>"$GITHUB_OUTPUT"

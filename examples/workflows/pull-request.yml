@@ -1,7 +1,9 @@
 # Audits each pull request, and mutates the lines that it changed.
 # The repository variables TRUEPASS_REPOSITORY and TRUEPASS_REF name the truepass to use.
 name: tests mean something
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 permissions:
   contents: read
 
@@ -25,6 +27,7 @@ jobs:
         uses: ./truepass
         with:
           working-directory: project
+          refactor: ${{ contains(github.event.pull_request.labels.*.name, 'refactor') }}
           fail-under: 80
       - if: always() && steps.truepass.outputs.reports
         uses: actions/upload-artifact@v4

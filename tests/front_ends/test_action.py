@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("action")]
 
 CODE = "def is_adult(age):\n    return age {} 18\n"
 TEST = "from ages import is_adult\n\ndef test_eighteen():\n    assert is_adult(18) is {}\n"
+THEIR_TEST = "def test_theirs():\n    import theirs\n\n    assert theirs.X\n"
 
 
 @pytest.fixture(scope="module")
@@ -26,52 +27,80 @@ def runner(tmp_path_factory):
     return env
 
 
-def judged(project, runner, change):
-    """Returns the step's exit code, log, summary and outputs."""
-    project.commit({"ages.py": CODE.format(">"), "README": "ages"})
+def pull_request(project, change, folder="."):
+    """A checkout as actions/checkout leaves it: the merge with the base, one commit deep."""
+    project.commit({f"{folder}/ages.py": CODE.format(">"), f"{folder}/pyproject.toml": ""})
+    project.git("branch", "stale")
     project.git("switch", "--quiet", "--create", "topic")
-    project.commit(change)
+    project.commit({f"{folder}/{path}": text for path, text in change.items()})
     project.commit({"README": "a later commit"})
+    project.git("switch", "--quiet", "main")
+    project.commit({f"{folder}/theirs.py": "X = 1\n", f"{folder}/test_theirs.py": THEIR_TEST})
+    project.git("switch", "--quiet", "--create", "merged")
+    project.git("merge", "--quiet", "--no-ff", "--no-edit", "topic")
     checkout = Project(project.root.with_name("checkout"))
-    checkout.git("clone", "--quiet", "--depth=1", "--branch=topic", project.root.as_uri(), ".")
-    files = {
-        name: checkout.root.with_name(name) for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")
-    }
-    inputs = dict.fromkeys(("INPUT_ALL", "INPUT_REFACTOR", "INPUT_FAIL_UNDER"), "")
-    inputs |= {"INPUT_BASE": "main", "INPUT_PYTHON": sys.executable, "INPUT_MUTATE": "true"}
+    checkout.git("clone", "--quiet", "--depth=1", "--branch=merged", project.root.as_uri(), ".")
+    return checkout
+
+
+def judged(checkout, runner, folder=".", **given):
+    """Returns the step's exit code and verdict, its log and its summary."""
+    summary, outputs = (checkout.root.with_name(name) for name in ("summary", "outputs"))
+    inputs = dict.fromkeys(("all", "refactor", "fail_under"), "")
+    inputs |= {"base": "main", "python": sys.executable, "mutate": "true"} | given
+    env = {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
+    env |= {"GITHUB_STEP_SUMMARY": summary, "GITHUB_OUTPUT": outputs}
     done = subprocess.run(
         ROOT / "action/judge.sh",
-        cwd=checkout.root,
-        env=checkout.environment(runner | inputs | files),
+        cwd=checkout.root / folder,
+        env=checkout.environment(runner | env),
         capture_output=True,
         text=True,
     )
-    return done.returncode, done.stdout, *(file.read_text() for file in files.values())
+    verdict = outputs.read_text().splitlines()[-1].removeprefix("verdict=")
+    return (done.returncode, verdict), done.stdout, summary.read_text()
 
 
 def test_a_fix_whose_test_leaves_a_gap_is_annotated(project, runner):
     change = {"ages.py": CODE.format(">="), "test_ages.py": TEST.format(True)}
     change["ages.py"] += "\ndef is_old(age):\n    return age > 80\n"
 
-    code, log, summary, outputs = judged(project, runner, change)
+    ending, log, summary = judged(pull_request(project, change, "shop"), runner, "shop")
 
-    assert (code, outputs.splitlines()[-1]) == (1, "verdict=fail")
-    assert "::error title=truepass mutate%3A Not covered,file=ages.py,line=5::" in log
+    assert ending == (1, "fail")
+    assert "::error title=truepass mutate%3A Not covered,file=shop/ages.py,line=5::" in log
     assert "truepass audit: pass" in summary
     assert "truepass mutate: fail" in summary
 
 
 def test_a_change_to_the_docs_passes(project, runner):
-    code, _, summary, outputs = judged(project, runner, {"README": "more"})
+    checkout = pull_request(project, {"README": "more"})
 
-    assert (code, outputs.splitlines()[-1]) == (0, "verdict=pass")
+    ending, _, summary = judged(checkout, runner, base="refs/heads/main")
+
+    assert ending == (0, "pass")
     assert "nothing to audit" in summary
 
 
-def test_a_change_with_no_test_does_not_pass(project, runner):
-    code, _, _, outputs = judged(project, runner, {"ages.py": CODE.format(">=")})
+def test_a_change_with_no_test_does_not_pass_on_those_of_a_stale_base(project, runner):
+    checkout = pull_request(project, {"ages.py": CODE.format(">=")})
+    checkout.git("fetch", "--quiet", "--unshallow", "origin", "stale:refs/remotes/origin/main")
 
-    assert (code, outputs.splitlines()[-1]) == (1, "verdict=inconclusive")
+    assert judged(checkout, runner, mutate="false")[0] == (1, "inconclusive")
+
+
+def test_what_cannot_be_judged_is_an_error(project, runner):
+    checkout = pull_request(project, {"ages.py": CODE.format(">=")})
+
+    for inputs, words in (
+        ({"base": "merged"}, "already has this commit"),
+        ({"base": "gone"}, "cannot fetch the base branch"),
+        ({"all": "yes"}, "take true or false"),
+    ):
+        ending, log, _ = judged(checkout, runner, **inputs)
+
+        assert ending == (2, "error")
+        assert words in log
 
 
 def test_actionlint_accepts_the_action_and_the_example_workflows(project):

@@ -1,8 +1,11 @@
 import sqlite3
+import tomllib
 
 import pytest
 
 from tests.support.model_server import ModelServer
+from tests.support.services import ROOT
+from truepass.core.extras import EXTRAS
 
 
 def parts(ran):
@@ -31,12 +34,27 @@ def test_what_is_named_and_missing_fails_with_a_way_out(project):
     ]
 
 
+def test_every_extra_is_known():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+    for extra, [requirement] in declared["optional-dependencies"].items():
+        assert extra == "all" or requirement.startswith(EXTRAS[extra])
+
+
 @pytest.mark.parametrize(
-    ("typed", "wanted"), [("ver", "verify-package"), ("audit --refa", "--refactor")]
+    ("typed", "wanted"),
+    [
+        ("ver", "plain,verify-package"),
+        ("audit --refa", "plain,--refactor"),
+        ("audit te", "file,te"),
+        ("mutate --python .v", "file,.v"),
+        ("locate pro", "file,pro"),
+        ("audit --base ma", ""),
+    ],
 )
-def test_the_shell_completes_commands_and_flags(project, typed, wanted):
+def test_the_shell_completes_commands_flags_and_paths(project, typed, wanted):
     asked = {"COMP_WORDS": f"truepass {typed}", "COMP_CWORD": str(len(typed.split()))}
 
     ran = project.run(env=asked | {"_TRUEPASS_COMPLETE": "bash_complete"})
 
-    assert ran.stdout == f"plain,{wanted}\n"
+    assert ran.stdout == f"{wanted}\n"

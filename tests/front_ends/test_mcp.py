@@ -25,19 +25,23 @@ INVARIANT = {
 }
 
 
+def client(project, **env):
+    server = StdioServerParameters(
+        command=sys.executable,
+        args=["-m", "truepass", "mcp"],
+        cwd=project.root,
+        env=project.environment(env),
+    )
+    return Client(server)
+
+
 def talk(project, *calls):
     """Returns the tools, and the result of each call."""
 
     async def session():
-        server = StdioServerParameters(
-            command=sys.executable,
-            args=["-m", "truepass", "mcp"],
-            cwd=project.root,
-            env=project.environment(),
-        )
-        async with Client(server) as client:
-            tools = (await client.list_tools()).tools
-            return tools, [await client.call_tool(*call) for call in calls]
+        async with client(project) as agent:
+            tools = (await agent.list_tools()).tools
+            return tools, [await agent.call_tool(*call) for call in calls]
 
     return asyncio.run(session())
 
@@ -79,9 +83,38 @@ def test_an_agent_can_neither_approve_nor_slip_in_a_flag(project):
     project.commit({"shop.py": CODE.format("*")})
     project.write({"shop.py": CODE.format("+")})
 
-    tools, [result] = talk(project, ("audit", {"buggy": "HEAD", "tests": ["--accept-weakened"]}))
+    tools, [result, misnamed] = talk(
+        project,
+        ("audit", {"buggy": "HEAD", "tests": ["--accept-weakened"]}),
+        ("audit", {"path": "another/project"}),
+    )
 
     names = [tool.name for tool in tools]
     assert names == ["audit", "mutate", "doubt", "locate", "check_invariants"]
     assert result.is_error
     assert "there are no tests at `--accept-weakened`" in result.content[0].text
+    assert misnamed.is_error
+    assert "audit has no `path`\nhint: it takes project, tests" in misnamed.content[0].text
+
+
+def test_a_long_call_tells_its_progress_and_leaves_nothing_when_cancelled(project, tmp_path):
+    project.commit({"shop.py": CODE.format("*"), "test_shop.py": "import time; time.sleep(100)"})
+    (scratch := tmp_path / "scratch").mkdir()
+
+    async def session():
+        is_running = asyncio.Event()
+
+        async def heard(seconds, total, message):
+            if "Running" in message:
+                is_running.set()
+
+        async with client(project, TMPDIR=str(scratch)) as agent, asyncio.timeout(90):
+            call = asyncio.create_task(agent.call_tool("mutate", {}, progress_callback=heard))
+            await is_running.wait()
+            assert list(scratch.iterdir())
+            call.cancel()
+            while list(scratch.iterdir()):
+                await asyncio.sleep(0.1)
+            return await agent.call_tool("locate", {"trace": "no trace"})
+
+    assert asyncio.run(session()).structured_content["suspect"] is None

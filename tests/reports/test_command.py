@@ -49,11 +49,27 @@ def test_a_run_that_stops_leaves_no_earlier_report_and_removes_nothing_else(proj
     assert [path.name for path in (project.root / "out").iterdir()] == ["annotations"]
 
 
-def test_a_report_that_cannot_be_written_is_refused_before_the_run(project):
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [
+        ("--html=file/report", "file is not a folder"),
+        ("--junit=test_cart.py", "it is Python source"),
+        ("--html=package/record.json", "would break its seal"),
+        ("--html=proof/report.html --out=proof", "would break its seal"),
+        ("--html=a --junit=package/../a", "two reports"),
+    ],
+)
+def test_a_report_that_would_do_harm_is_refused_before_the_run(project, flags, why):
     project.write({"file": ""})
+    shutil.copytree(PACKAGES[0], project.root / "package")
 
-    assert "cannot write to file/report" in project.run("demo", "--html=file/report").error
-    assert not (project.root / ".truepass").exists()
+    assert why in project.run("demo", *flags.split()).error
+    assert sorted(path.name for path in project.root.iterdir()) == ["file", "package"]
+
+
+def test_a_report_goes_to_standard_output(project):
+    assert project.run("report", PACKAGES[0], "--markdown", "-").stdout.startswith("## ")
+    assert list(project.root.iterdir()) == []
 
 
 def test_a_package_of_every_command_is_kept():

@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from truepass.cli import commands
+from truepass.cli.completion import complete_paths
 from truepass.core.errors import TruepassError
 from truepass.core.version import __version__
 
@@ -27,6 +28,8 @@ class _Commands(click.Group):
             return None
         name = cmd_name.replace("-", "_")
         command: click.Command = getattr(import_module(f"{commands.__name__}.{name}"), name)
+        if ctx and ctx.resilient_parsing:
+            complete_paths(command)
         return command
 
 

@@ -65,6 +65,8 @@ out_option = click.option(
     "--out",
     type=click.Path(path_type=Path),
     metavar="DIR",
+    # The report flags look at it.
+    is_eager=True,
     help="Store the run in this new folder, not in .truepass/runs/.",
 )
 
@@ -126,15 +128,23 @@ runner_options = _together(
 )
 
 # Settings too.
-model_options = _together(
+server_options = _together(
     click.option("--server", metavar="URL", help="An OpenAI-compatible server. No default."),
     click.option("--model", metavar="NAME", help="Needed where the server has several."),
-    click.option("--max-tokens", type=int, metavar="N", help="Longest answer.  [default: 4096]"),
-    click.option("--temperature", type=float, metavar="T", help="Randomness.  [default: 0]"),
-    click.option("--thinking", is_flag=True, default=None, help="Let the model think first."),
     click.option(
         "--model-timeout", type=float, metavar="S", help="Wait for one answer.  [default: 600]"
     ),
+)
+
+sampling_options = _together(
+    click.option("--max-tokens", type=int, metavar="N", help="Longest answer.  [default: 4096]"),
+    click.option("--temperature", type=float, metavar="T", help="Randomness.  [default: 0]"),
+)
+
+model_options = _together(
+    server_options,
+    sampling_options,
+    click.option("--thinking", is_flag=True, default=None, help="Let the model think first."),
 )
 
 db_option = click.option(

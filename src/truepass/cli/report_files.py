@@ -15,11 +15,12 @@ _FORMATS = {
     "junit": "Write it as JUnit XML.",
     "sarif": "Write it as SARIF 2.1.",
     "markdown": "Write it as Markdown.",
-    "annotations": "Write it as GitHub's workflow commands.",
+    "annotations": "Write it as GitHub's workflow commands. Any of these FILEs may be -.",
 }
 _KEY = "truepass.report_files"
+_STANDARD_OUTPUT = Path("-")
 _STARTS_AS_OURS = re.compile(
-    rb'<title>[A-Z]+: truepass |<testsuite name="truepass |"name": "truepass"'
+    rb'<title>[A-Z]+: truepass |<testsuite name="truepass |"driver": \{\s+"name": "truepass"'
     rb"|\A## \S+ truepass |\A::\w+ title=truepass "
 )
 
@@ -32,13 +33,33 @@ def requested() -> dict[str, Path]:
 def _request(context: click.Context, option: click.Parameter, path: Path | None) -> None:
     if path is None or context.resilient_parsing:
         return
-    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
-    if not os.access(nearest, os.W_OK) or nearest.is_dir() == (nearest == path):
-        raise TruepassError(f"cannot write to {path}", f"give --{option.name} another file")
-    if path in requested().values():
+    if path.resolve() in map(Path.resolve, requested().values()):
         raise TruepassError(f"two reports would be written to {path}", "give each its own file")
+    if path != _STANDARD_OUTPUT:
+        if obstacle := _obstacle(path, context.params.get("out")):
+            raise TruepassError(
+                f"cannot write to {path}: {obstacle}", f"give --{option.name} another file"
+            )
+        _remove_earlier_report(path)
     requested()[str(option.name)] = path
-    _remove_earlier_report(path)
+
+
+def _obstacle(path: Path, out: Path | None) -> str | None:
+    from truepass.evidence.package import MANIFEST, PROVENANCE
+
+    for folder in (path.resolve(), *path.resolve().parents):
+        is_sealed = all(os.path.isfile(folder / name) for name in (MANIFEST, PROVENANCE))
+        if is_sealed or (isinstance(out, Path) and folder == out.resolve()):
+            return "a file in a run's package would break its seal"
+    if path.is_dir():
+        return "it is a folder"
+    # As in `--junit tests/test_cart.py`, where the report's own name was forgotten.
+    if path.suffix == ".py":
+        return "it is Python source"
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if nearest != path and not nearest.is_dir():
+        return f"{nearest} is not a folder"
+    return None if os.access(nearest, os.W_OK) else "permission denied"
 
 
 def _remove_earlier_report(path: Path) -> None:
@@ -48,7 +69,7 @@ def _remove_earlier_report(path: Path) -> None:
             with path.open("rb") as file:
                 start = file.read(1024)
             if _STARTS_AS_OURS.search(start):
-                path.unlink()
+                path.resolve().unlink()
 
 
 OPTIONS = [
@@ -73,10 +94,13 @@ def write_reports(package: Path, *, is_live: bool) -> None:
 
     report = Report(read_run(package), is_live, _place_in_repository())
     for name, path in requested().items():
-        text = import_module(f"truepass.reports.{name}").render(report)
+        content = import_module(f"truepass.reports.{name}").render(report).encode()
+        if path == _STANDARD_OUTPUT:
+            click.echo(content, nl=False)
+            continue
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8", newline="\n")
+            path.write_bytes(content)
         except OSError as error:
             raise TruepassError(
                 f"cannot write to {path}: {error.strerror}",

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
 from truepass.core.errors import TruepassError
+from truepass.core.extras import EXTRAS, require_extra
 
 
 class Kind(StrEnum):
@@ -25,12 +25,8 @@ class Kind(StrEnum):
 
     def part(self, name: str) -> Any:
         """Each kind has a `reader`, an `editor` and a `copier`, and its driver is an extra."""
-        driver = {"sqlite": "sqlite3", "postgres": "psycopg", "mongo": "pymongo"}[self]
-        if not find_spec(driver):
-            raise TruepassError(
-                f"{self.product} needs {driver}, which is not installed",
-                f"install truepass with its `{self}` extra, or with `all`",
-            )
+        if self in EXTRAS:
+            require_extra(self, self.product)
         return import_module(f"truepass.databases.{self}.{name}")
 
 

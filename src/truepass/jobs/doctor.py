@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from truepass.core.errors import TruepassError
+from truepass.core.extras import EXTRAS, require_extra
 from truepass.core.redaction import Redactor
 from truepass.core.settings import Settings, load_settings
 from truepass.core.verdict import Verdict
@@ -25,7 +26,12 @@ from truepass.system.containers import find_engine
 from truepass.system.git import Repository
 from truepass.system.sandbox import Level, choose_level, why_unavailable
 
-_EXTRAS = {"postgres": "psycopg", "mongo": "pymongo", "dask": "distributed", "mcp": "mcp"}
+_PURPOSES = {
+    "postgres": "PostgreSQL",
+    "mongo": "MongoDB",
+    "dask": "--scheduler",
+    "mcp": "`truepass mcp`",
+}
 _PROGRAMS = {
     "pg_dump": ("scratch copies of PostgreSQL", "PostgreSQL's client programs"),
     "cc": ("crash, for SQLite jobs that are not Python", "a C compiler"),
@@ -49,8 +55,8 @@ def _parts(project: Path, settings: Settings, addresses: tuple[Address, ...]) ->
     yield _tried("model", partial(_model, settings), is_needed=bool(settings.server))
     for address in addresses:
         yield _tried("database", partial(_database, address), is_needed=True)
-    for extra, package in _EXTRAS.items():
-        yield _tried(extra, partial(_extra, extra, package))
+    for extra in EXTRAS:
+        yield _tried(extra, partial(_extra, extra))
     yield _tried("containers", find_engine)
     for program, (purpose, what) in _PROGRAMS.items():
         yield _tried(program, partial(_program, program, purpose, what))
@@ -80,6 +86,11 @@ def _sandbox(settings: Settings) -> Part:
 
 
 def _model(settings: Settings) -> str:
+    if not settings.server:
+        raise TruepassError(
+            "none is named; only generate, bench and `invariants propose` need one",
+            "give --server an OpenAI-compatible server, or set TRUEPASS_SERVER",
+        )
     with Model(replace(settings, max_tokens=_TOKENS_FOR_A_WORD), Redactor()) as model:
         try:
             answer = model.chat([user("Answer with one word: ready.")])
@@ -94,13 +105,9 @@ def _database(address: Address) -> str:
         return f"{address.kind.product} {reader.version}, at {address.shown}"
 
 
-def _extra(extra: str, package: str) -> str:
-    try:
-        return f"{package} {metadata.version(package)}"
-    except metadata.PackageNotFoundError:
-        raise TruepassError(
-            f"{package} is not installed", f"install truepass with its `{extra}` extra"
-        ) from None
+def _extra(extra: str) -> str:
+    require_extra(extra, _PURPOSES[extra])
+    return f"{EXTRAS[extra]} {metadata.version(EXTRAS[extra])}"
 
 
 def _program(name: str, purpose: str, what: str) -> str:

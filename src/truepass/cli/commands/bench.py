@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from truepass.cli.options import model_options, output_options, runner_options
+from truepass.cli.options import output_options, runner_options, sampling_options, server_options
 
 _CONDITIONS = ["body", "docstring", "fixed", "own-spec", "thinking", "pipeline"]
 
@@ -32,7 +32,8 @@ _CONDITIONS = ["body", "docstring", "fixed", "own-spec", "thinking", "pipeline"]
 )
 @click.option("--resume", is_flag=True, help="Keep the answers in DIR, and get the missing ones.")
 @click.option("--recompute", is_flag=True, help="Audit the answers in DIR again, with no model.")
-@model_options
+@server_options
+@sampling_options
 @runner_options
 @output_options
 def bench(

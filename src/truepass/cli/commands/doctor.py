@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from truepass.cli.options import db_option, json_option, model_options, python_option
+from truepass.cli.options import db_option, json_option, python_option, server_options
 
 
 @click.command()
 @python_option
 @db_option
-@model_options
+@server_options
 @json_option
 def doctor(urls: tuple[str, ...], as_json: bool, **flags: object) -> int:
     """Say what works on this machine, and how to get the rest.

@@ -1,21 +1,16 @@
 import click
 
-from truepass.core.errors import TruepassError
+from truepass.core.extras import require_extra
 
 
 @click.command()
 def mcp() -> int:
-    """Serve the commands that judge to a coding agent.
+    """Serve the checks to a coding agent.
 
-    Speaks the Model Context Protocol on standard input and output.
+    Its tools are audit, mutate, doubt, locate and check_invariants. It speaks the Model Context
+    Protocol on standard input and output.
     """
-    from importlib.util import find_spec
-
-    if not find_spec("mcp"):
-        raise TruepassError(
-            "this needs the MCP SDK, which is not installed",
-            "install truepass with its `mcp` extra, or with `all`",
-        )
+    require_extra("mcp", "the server")
     from truepass.mcp import server
 
     server.run("stdio")

@@ -14,6 +14,7 @@ from truepass.jobs.bench.cells import Bench, NoAnswerError
 from truepass.jobs.bench.problems import Problem, download_problems, read_problems, sample
 from truepass.jobs.bench.store import FORMAT_VERSION, Plan, Store
 from truepass.jobs.doubt.api import start_run
+from truepass.jobs.generate.recording import ROUNDS
 from truepass.model.client import Model
 from truepass.records.bench import BenchRecord, Cell, Condition, Rates, Setup, judge, rates
 from truepass.records.run import Outcome
@@ -55,10 +56,11 @@ def run_bench(
     writer = start_run("bench", project, settings, out)
     plan = _plan(request, store, settings, flags)
     require_a_sandbox(settings.sandbox)
+    has_timeout = flags.get("timeout") is not None or settings.timeout != Settings().timeout
     settings = replace(
         settings,
         python=find_interpreter(settings.python, [project]).executable,
-        timeout=settings.timeout if settings.timeout != Settings().timeout else _SECONDS_A_FILE,
+        timeout=settings.timeout if has_timeout else _SECONDS_A_FILE,
         model=settings.model or plan.setup.model,
         max_tokens=plan.setup.max_tokens,
         temperature=plan.setup.temperature,
@@ -112,7 +114,9 @@ def _plan(request: Request, store: Store, settings: Settings, flags: Mapping[str
             f"{store.folder} holds the answers of an earlier bench",
             "go on with --resume, judge them again with --recompute, or name another --dir",
         )
-    setup = Setup(settings.model, settings.temperature, settings.max_tokens, request.rounds or 3)
+    setup = Setup(
+        settings.model, settings.temperature, settings.max_tokens, request.rounds or ROUNDS
+    )
     if stored:
         _refuse_to_mix(
             stored.setup, setup, {**flags, "model": settings.model, "rounds": request.rounds}

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from truepass.core.data import Data
 from truepass.core.errors import TruepassError
+from truepass.core.text import printable
 from truepass.evidence.package import whole_file
 from truepass.jobs.bench.problems import Problem
 from truepass.model.exchange import Exchange
@@ -20,6 +21,8 @@ from truepass.records.audit import Label
 from truepass.records.bench import Cell, Condition, Setup
 
 FORMAT_VERSION = 1
+# Where the decimal mark is a comma, a spreadsheet starts a new cell at each semicolon.
+_BEFORE_A_FORMULA = re.compile(r'(?:^|[;\t])(?=[\s"]*[-=+@])')
 T = TypeVar("T", bound="Plan | Stored")
 
 
@@ -119,5 +122,4 @@ class Store:
 
 
 def _as_text(text: str | None) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text and text[0] in "=+-@\t\r" else text or ""
+    return _BEFORE_A_FORMULA.sub(r"\g<0>'", printable(text or ""))

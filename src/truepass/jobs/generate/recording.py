@@ -27,6 +27,8 @@ from truepass.system import trees
 from truepass.system.git import Repository
 from truepass.system.scratch import scratch_folder
 
+ROUNDS = 3
+
 
 @dataclass(frozen=True)
 class Request:
@@ -34,7 +36,7 @@ class Request:
     name: str
     show: Show | None = None
     specs: Sequence[Spec] = ()
-    rounds: int = 3
+    rounds: int = ROUNDS
 
 
 def record_with_fix(

@@ -4,7 +4,7 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from truepass.core.errors import TruepassError
+from truepass.core.extras import require_extra
 from truepass.system.executors.interface import Executor, Result, Site, StartWorker, Task
 from truepass.system.executors.local import local_executor
 
@@ -21,13 +21,9 @@ def open_executor(
     """`tree` is a folder that the workers need. A cluster is sent it once."""
     if scheduler is None:
         return local_executor(start_worker, jobs or usable_cores(), tree)
-    try:
-        from truepass.system.executors.cluster import cluster_executor
-    except ModuleNotFoundError as error:
-        raise TruepassError(
-            f"--scheduler needs Dask, and `{error.name}` is not installed",
-            "install truepass[dask], here and on every worker",
-        ) from error
+    require_extra("dask", "--scheduler")
+    from truepass.system.executors.cluster import cluster_executor
+
     return cluster_executor(start_worker, scheduler, tree)
 
 

@@ -1,0 +1,75 @@
+"""The gist of a command's JSON: little enough for an agent to read whole."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+from pydantic import BaseModel, Field
+
+from truepass.core.verdict import Finding
+from truepass.reports.findings import place, worst_first
+
+_MOST_FINDINGS, _MOST_DETAILS, _LONGEST_LINE = 10, 8, 300
+_FOR_A_PERSON = dict.fromkeys(
+    ("SILENCED", "REWRITTEN"), "restore the test, or ask the user to accept it"
+)
+
+
+class Problem(BaseModel):
+    code: str
+    verdict: Literal["pass", "fail", "inconclusive"] = Field(description="A `pass` is a notice.")
+    message: str
+    subject: str | None
+    place: str | None
+    details: list[str]
+    hint: str | None
+
+
+class Answer(BaseModel):
+    verdict: Literal["pass", "fail", "inconclusive"]
+    summary: str
+    counts: dict[str, int]
+    findings: list[Problem]
+    more_findings: int
+    package: str = Field(description="The sealed run, which holds all the rest.")
+
+
+class Place(BaseModel):
+    path: str
+    line: int
+    symbol: str | None
+
+
+class Located(BaseModel):
+    suspect: Place | None
+    reason: str | None = Field(description="Why there is no suspect.")
+    frames: list[Place] = Field(description="The project's other frames, innermost first.")
+
+
+def gist(printed: dict[str, Any], counts: Mapping[str, int]) -> Answer:
+    findings = msgspec.convert(printed["findings"], list[Finding])
+    findings.sort(key=lambda finding: worst_first(finding.verdict))
+    return Answer(
+        verdict=printed["verdict"],
+        summary=printed["summary"],
+        counts=dict(counts),
+        findings=list(map(_problem, findings[:_MOST_FINDINGS])),
+        more_findings=len(findings[_MOST_FINDINGS:]),
+        package=printed["package"],
+    )
+
+
+def located(printed: dict[str, Any]) -> Located:
+    return Located.model_validate(printed | {"frames": printed["frames"][:_MOST_FINDINGS]})
+
+
+def _problem(finding: Finding) -> Problem:
+    return Problem(
+        code=finding.code,
+        verdict=finding.verdict.value,
+        message=finding.message[:_LONGEST_LINE],
+        subject=finding.subject and finding.subject[:_LONGEST_LINE],
+        place=place(finding.path, finding.line) or None,
+        details=[line[:_LONGEST_LINE] for line in finding.details[:_MOST_DETAILS]],
+        hint=_FOR_A_PERSON.get(finding.code, finding.hint),
+    )
