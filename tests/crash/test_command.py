@@ -11,7 +11,6 @@ from tests.support.cluster import dask_cluster
 from tests.support.services import require
 from truepass.core.errors import TruepassError
 from truepass.databases.saved_states import find_states
-from truepass.jobs.crash import plan
 from truepass.system.sandbox import Level, can_stage, choose_level
 from truepass.system.sandbox.start import why_unavailable
 
@@ -228,9 +227,10 @@ def test_the_real_database_is_out_of_reach(project, crash, postgres, staged):
 
 
 def test_with_no_sandbox_the_user_must_consent(project, crash, sqlite, monkeypatch):
-    monkeypatch.setattr(plan.sandbox, "choose_level", lambda wanted: Level.NONE)
+    start = sys.modules["truepass.system.sandbox.start"]
+    monkeypatch.setattr(start, "choose_level", lambda wanted: Level.NONE)
 
-    with pytest.raises(TruepassError, match="pass --sandbox none"):
+    with pytest.raises(TruepassError, match=r"(?s)dozens of times.*--sandbox none"):
         crash(sqlite(TABLE))
 
 
@@ -261,7 +261,7 @@ def test_a_misspelt_watch_is_not_a_pass(project, crash, sqlite):
     crashed = crash(sqlite(TABLE), watched=("sent.txt", "snet.txt"))
 
     assert crashed.verdict == "inconclusive"
-    assert crashed.findings["NOTHING_TO_WATCH"].details == ("snet.txt",)
+    assert crashed.findings["NOTHING_TO_WATCH"].details == ("./snet.txt",)
 
 
 def test_a_parameter_that_no_row_has_is_not_a_pass(project, crash, sqlite):
@@ -271,3 +271,17 @@ def test_a_parameter_that_no_row_has_is_not_a_pass(project, crash, sqlite):
 
     assert crashed.verdict == "inconclusive"
     assert crashed.findings["NO_ROW_MATCHES"].details == (":n",)
+
+
+def test_a_watched_folder_does_not_hide_a_table_of_the_same_name(project, crash, sqlite):
+    project.write(job(AGAIN, "open('t/report', 'w').write('done')") | {"t/.keep": ""})
+
+    assert crash(sqlite(TABLE), watched=("t",)).outcomes == ["converged", "rows_changed"]
+
+
+def test_ignoring_a_table_or_a_column_hides_nothing_of_a_watched_file(project, crash, sqlite):
+    project.write(job("open('sent.log', 'a').write('hello\\n')", ONCE))
+
+    crashed = crash(sqlite(TABLE), watched=("sent.log",), ignored=("log", "line"))
+
+    assert "line='hello'" in crashed.told("rows_doubled")

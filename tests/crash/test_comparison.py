@@ -13,7 +13,7 @@ from truepass.databases.state import Table
 from truepass.jobs.crash import stamps
 from truepass.jobs.crash.comparison import Yardstick
 from truepass.jobs.crash.habits import Habits
-from truepass.jobs.crash.masks import Evidence, Masks, learn_masks
+from truepass.jobs.crash.masks import Masks, TwoRuns, learn_masks
 
 NOW = datetime.now(UTC)
 CLOCKS = {
@@ -33,7 +33,7 @@ def state(*tables):
 
 def yardstick(first, second, seed=None, statements=(), ignored=()):
     habits = Habits(shape_of(Statement(text)) for text in statements)
-    evidence = Evidence(seed or {}, first, second, [], habits, NOW.timestamp(), NOW.timestamp() + 9)
+    evidence = TwoRuns(seed or {}, first, second, [], habits, NOW.timestamp(), NOW.timestamp() + 9)
     return Yardstick(first, learn_masks(evidence, ignored))
 
 

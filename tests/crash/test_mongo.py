@@ -2,7 +2,8 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from datetime import datetime
 
 import pymongo
 import pytest
@@ -13,6 +14,7 @@ from tests.support.services import installed_by_ci
 from truepass.databases.address import parse_address
 from truepass.databases.commits.tripwire import Tripwire
 from truepass.databases.mongo.proxy import Proxy
+from truepass.databases.mongo.store import Store
 from truepass.jobs.repro.fixtures.mongodb import start_mongodb
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("databases")]
@@ -29,10 +31,7 @@ def copy(mongo_url):
 @contextmanager
 def proxied(source, copy, tripwire):
     source, copy = parse_address(source), parse_address(copy)
-    proxy, door = (
-        Proxy("mongo", source, copy, owns_server=False),
-        socket.create_server(("127.0.0.1", 0)),
-    )
+    proxy, door = Proxy("mongo", source, copy), socket.create_server(("127.0.0.1", 0))
     with proxy.serving(door, copy, tripwire):
         try:
             yield proxy.url(door.getsockname()[1], "mongodb")
@@ -134,6 +133,26 @@ def test_an_invariant_waits_for_the_job_to_make_its_collection(project, crash, m
 
     crashed.assert_converges()
     assert "after 1 kill" in crashed.told("not_checked_at_kill")
+
+
+def test_a_time_series_is_compared(project, crash, mongo):
+    with database(mongo) as db:
+        db.create_collection("meter", timeseries={"timeField": "at"}, expireAfterSeconds=10**9)
+        db.meter.insert_one({"at": datetime(2026, 1, 1)})
+    insert = "db.meter.insert_one({'at': datetime.datetime(2026, 1, 2)})"
+    project.write({"job.py": f"import datetime; {CONNECT}; {insert}"})
+
+    assert crash(mongo).outcomes == ["converged", "rows_doubled"]
+
+
+def test_times_that_the_database_will_not_age_stay(mongo):
+    with database(mongo) as db, closing(Store(parse_address(mongo))) as store:
+        db.t.create_index("at", unique=True)
+        db.t.insert_many([{"at": 1}, {"at": 2}])
+
+        store.rewrite("t", "at", {2: 1})
+
+        assert db.t.distinct("at") == [1, 2]
 
 
 def test_the_proxy_speaks_tls_to_a_server_that_requires_it(tmp_path, mongo_url, monkeypatch):

@@ -34,7 +34,7 @@ JDBC = Path("/usr/share/java/postgresql.jar")
 @contextmanager
 def proxied(url, tripwire):
     address, door = parse_address(url), socket.create_server(("127.0.0.1", 0))
-    proxy = Proxy("postgres", address, address, owns_server=False)
+    proxy = Proxy("postgres", address, address)
     with proxy.serving(door, address, tripwire):
         try:
             yield proxy.url(door.getsockname()[1], "postgresql")
@@ -174,6 +174,14 @@ def test_a_scratch_server_with_tls_keeps_the_copies_off_the_source(
 
     assert crashed.outcomes == ["converged", "rows_doubled"]
     assert rows(postgres) == 0
+
+
+def test_the_source_server_by_another_name_is_no_scratch_server(crash, postgres):
+    twin = postgres.replace("127.0.0.1", "localhost")
+
+    crashed = crash(postgres, command=("psql", "-c", "DROP ROLE nobody"), scratch_urls=(twin,))
+
+    assert "reaches beyond the scratch copy" in crashed.told("job_failed")
 
 
 def test_a_call_with_commits_inside_is_not_a_pass(crash, postgres):

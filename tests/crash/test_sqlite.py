@@ -203,3 +203,22 @@ def test_a_second_database_that_is_not_compared_is_not_a_pass(project, crash, sq
 
     assert crashed.verdict == "inconclusive"
     assert "mail.db" in crashed.told("unnamed_database")
+
+
+def test_an_attached_file_that_is_not_named_is_not_a_pass(project, crash, sqlite, no_compiler):
+    sqlite(SHOP, "ledger.db")
+    pay = "INSERT INTO ledger.payments VALUES (1, 500)"
+    project.write(job(f"db.executescript(f'ATTACH [ledger.db] AS ledger; {pay}; {{MARK}}')"))
+
+    crashed = crash(sqlite(SHOP))
+
+    assert crashed.verdict == "inconclusive"
+    assert crashed.findings["UNNAMED_DATABASE"].details == ("ledger.db",)
+
+
+def test_a_virtual_table_whose_module_we_lack_is_no_obstacle(project, crash, sqlite):
+    entry = "'table', 'near', 'near', 0, 'CREATE VIRTUAL TABLE near USING vec0(v float[2])'"
+    project.write(job("db.executescript(f'{PAY}; {MARK}')"))
+    url = sqlite(f"{SHOP} PRAGMA writable_schema = ON; INSERT INTO sqlite_master VALUES ({entry})")
+
+    assert crash(url).outcomes == DOUBLED_BETWEEN_THE_TWO

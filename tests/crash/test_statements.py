@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from truepass.databases.commits.statements import (
     Statement,
+    as_literal,
     effect_of,
-    quoted,
     shape_of,
     spelt_out,
     split,
@@ -53,14 +53,14 @@ def test_any_text_has_a_shape_with_a_class_for_each_value(text):
 
 @given(WORDS.map(lambda text: f"x{text}"), st.integers(min_value=1))
 def test_values_are_no_part_of_a_shape(text, number):
-    written = shape(f"UPDATE t SET a = {quoted(text)} WHERE b = {number} -- why")
+    written = shape(f"UPDATE t SET a = {as_literal(text)} WHERE b = {number} -- why")
 
     assert written == shape('update "t"\nset a=$1 where b=$2;', "'y'", "7")
 
 
 @given(st.lists(WORDS, min_size=2, max_size=4))
 def test_a_script_is_split_where_sqlite_says_that_a_statement_ends(texts):
-    statements = [f"SELECT /* ; */ {quoted(text)}" for text in texts]
+    statements = [f"SELECT /* ; */ {as_literal(text)}" for text in texts]
 
     assert all(sqlite3.complete_statement(f"{each};") for each in statements)
     assert split(";".join(statements)) == statements

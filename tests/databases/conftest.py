@@ -30,7 +30,7 @@ def postgres_shop(postgres_url):
 
 @pytest.fixture(scope="module")
 def mongo_shop(mongo_url):
-    from truepass.databases.mongo.reader import opened
+    from truepass.databases.mongo.connection import opened
 
     with empty_database(mongo_url) as url:
         with opened(parse_address(url)) as database:

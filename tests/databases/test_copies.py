@@ -1,6 +1,8 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
 
 import pytest
 
@@ -10,6 +12,7 @@ from truepass.databases.address import parse_address
 from truepass.databases.copies import PREFIX, scratch_copy
 from truepass.databases.group import editing, reading
 from truepass.databases.interface import Edit, EditRefusedError
+from truepass.databases.mongo.connection import opened
 from truepass.databases.queries import Pipeline, Sql
 from truepass.databases.saved_states import find_states, restored_state, save_state
 
@@ -125,3 +128,35 @@ def test_a_partitions_constraints_are_lifted_too(postgres_url):
             edits = [Edit("duplicate", table), Edit("update", table, {}, {"n": None})]
             with editor.edited(edits, force=True):
                 assert len(editor.find(table, {"id": 1, "n": None}, 9)) == 2
+
+
+def test_a_user_with_no_name_can_make_copies(postgres_shop, monkeypatch):
+    """As in a container that is run with a bare user id."""
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    with scratch_copy(postgres_shop) as copy:
+        assert rows(copy) == 2
+
+
+def test_a_missing_certificate_file_is_named(mongo_shop):
+    with pytest.raises(TruepassError, match="tlscafile"):
+        rows(parse_address(f"{mongo_shop.url}&tls=true&tlsCAFile=missing.pem"))
+
+
+@pytest.mark.parametrize(
+    "options", [{"timeseries": {"timeField": "at"}}, {"capped": True, "size": 4096}]
+)
+def test_a_special_collection_is_as_it_was_after_each_edit(mongo_url, options):
+    with empty_database(mongo_url) as url:
+        with opened(parse_address(url)) as database:
+            database.create_collection("t", **options).insert_one({"at": datetime.now(), "n": 1})
+        with scratch_copy(parse_address(url)) as copy, editing([copy]) as databases:
+            [editor] = databases.members
+            [table] = editor.tables()
+            [row] = editor.find(table, {}, 9)
+            for action in ("update", "delete", "duplicate"):
+                edit = Edit(action, table, row.where, {"n": 2})
+                with suppress(EditRefusedError), editor.edited([edit], force=True):
+                    assert editor.find(table, {}, 9) != [row]
+                assert editor.find(table, {}, 9) == [row]

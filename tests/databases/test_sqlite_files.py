@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from truepass.databases.address import Address
-from truepass.databases.sqlite.reader import open_file
+from truepass.databases.sqlite.connection import open_connection
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def contents(folder):
 def test_readers_of_a_file_in_wal_mode_leave_nothing_beside_it(file):
     before = contents(file.parent)
 
-    readers = [open_file(Address.of_file(file)) for _ in range(2)]
+    readers = [open_connection(Address.of_file(file)) for _ in range(2)]
     for reader in readers:
         reader.close()
 
@@ -33,7 +33,7 @@ def test_readers_of_a_file_in_wal_mode_leave_nothing_beside_it(file):
 def test_what_is_written_meanwhile_is_seen_and_stays_in_the_log(file):
     before = file.read_bytes()
 
-    with closing(open_file(Address.of_file(file))) as reader:
+    with closing(open_connection(Address.of_file(file))) as reader:
         with closing(sqlite3.connect(file)) as writer:
             writer.executescript("INSERT INTO t VALUES (1)")
         assert reader.execute("SELECT * FROM t").fetchall() == [(1,)]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.billing import empty_database
 from truepass.databases.address import parse_address
-from truepass.databases.mongo.reader import opened
+from truepass.databases.mongo.connection import opened
 
 SHOP = """
     CREATE TABLE orders (id INTEGER, month TEXT, day TEXT, cents INTEGER);

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 from tests.support.services import ROOT
 from truepass.databases.address import Kind, parse_address
-from truepass.databases.sqlite.reader import open_file
+from truepass.databases.sqlite.connection import open_connection
 
 EXAMPLE = ROOT / "examples/billing"
 
@@ -18,7 +18,7 @@ EXAMPLE = ROOT / "examples/billing"
 def empty_database(server_url):
     """The URL of a new PostgreSQL or MongoDB database, which truepass takes for a user's own."""
     server, name = parse_address(server_url), f"test_{secrets.token_hex(4)}"
-    copier = server.kind.part("copier")
+    copier = server.kind.module("copier")
     copier.create(server, name, None)
     try:
         yield server.sibling(name).url
@@ -30,10 +30,10 @@ def execute(url, script):
     address = parse_address(url)
     if address.kind is Kind.SQLITE:
         address.path.touch()
-        with closing(open_file(address.of_file(address.path, is_scratch=True))) as connection:
+        with closing(open_connection(address.of_file(address.path, is_scratch=True))) as connection:
             connection.executescript(script)
     else:
-        with address.kind.part("reader").open_connection(address) as connection:
+        with address.kind.module("connection").open_connection(address) as connection:
             connection.execute(script)
 
 

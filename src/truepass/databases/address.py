@@ -23,8 +23,8 @@ class Kind(StrEnum):
     def product(self) -> str:
         return {"sqlite": "SQLite", "postgres": "PostgreSQL", "mongo": "MongoDB"}[self]
 
-    def part(self, name: str) -> Any:
-        """Each kind has a `reader`, an `editor` and a `copier`, and its driver is an extra."""
+    def module(self, name: str) -> Any:
+        """Its `reader`, `editor`, `copier`, `store` or `proxy`. Its driver is an extra."""
         if self in EXTRAS:
             require_extra(self, self.product)
         return import_module(f"truepass.databases.{self}.{name}")

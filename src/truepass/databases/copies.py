@@ -1,7 +1,7 @@
 """Scratch copies: the only databases that we ever write to."""
 
-import getpass
 import hashlib
+import os
 import secrets
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ def server_for(source: Address, scratch_servers: Sequence[Address]) -> Address:
 
 
 def dump(source: Address, file: Path) -> None:
-    source.kind.part("copier").dump(source, file)
+    source.kind.module("copier").dump(source, file)
 
 
 @contextmanager
@@ -59,13 +59,13 @@ def restored(file: Path, server: Address, like: Address | None = None) -> Iterat
             yield copy
         return
     with _new_database(server, like) as copy:
-        server.kind.part("copier").restore(file, copy)
+        server.kind.module("copier").restore(file, copy)
         yield copy
 
 
 @contextmanager
 def _new_database(server: Address, like: Address | None, clone: bool = False) -> Iterator[Address]:
-    copier, journal = server.kind.part("copier"), _journal(server)
+    copier, journal = server.kind.module("copier"), _journal(server)
     if server.is_scratch and server.kind is Kind.POSTGRES:
         # A session in a template would stop others from cloning it at the same time.
         server = server.sibling("postgres")
@@ -89,13 +89,13 @@ def _drop_what_killed_runs_left(server: Address, journal: Path) -> None:
     for path in journal.glob(f"{PREFIX}*"):
         with suppress(OSError, TruepassError), path.open() as entry:
             if take_lock(entry):
-                server.kind.part("copier").drop(server, path.name)
+                server.kind.module("copier").drop(server, path.name)
                 path.unlink()
 
 
 def _journal(server: Address) -> Path:
     """One locked file for each scratch database of ours on this server."""
-    owner = f"{getpass.getuser()} {server.kind} {server.parts['user']} {server.parts['hosts']}"
+    owner = f"{os.getuid()} {server.kind} {server.parts['user']} {server.parts['hosts']}"
     digest = hashlib.sha256(owner.encode()).hexdigest()[:16]
     folder = Path(tempfile.gettempdir(), f"truepass.databases.{digest}")
     folder.mkdir(mode=0o700, exist_ok=True)

@@ -95,7 +95,7 @@ def reading(addresses: Sequence[Address]) -> Iterator[Databases[Reader]]:
     if not addresses:
         raise TruepassError("no database is named", "pass --db URL, such as sqlite:///billing.db")
     with ExitStack() as stack:
-        readers = (address.kind.part("reader").Reader(address) for address in addresses)
+        readers = (address.kind.module("reader").Reader(address) for address in addresses)
         yield Databases([stack.enter_context(closing(reader)) for reader in readers], stack)
 
 
@@ -104,5 +104,5 @@ def editing(copies: Sequence[Address]) -> Iterator[Databases[Editor]]:
     if not all(copy.is_scratch for copy in copies):
         raise ValueError("only a scratch copy may be edited")
     with ExitStack() as stack:
-        editors = (copy.kind.part("editor").Editor(copy) for copy in copies)
+        editors = (copy.kind.module("editor").Editor(copy) for copy in copies)
         yield Databases([stack.enter_context(closing(editor)) for editor in editors], stack)

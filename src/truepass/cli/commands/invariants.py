@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,8 +33,6 @@ _timeout_option = click.option(
     metavar="S",
     help="Seconds for each query.",
 )
-_ON_DATA = (database_options, _timeout_option)
-_ON_COPIES = (*_ON_DATA, scratch_db_option)
 
 
 class _InOrder(click.Group):
@@ -50,48 +49,46 @@ def invariants() -> None:
     """
 
 
-def _step(*options: Callable[[Any], Any]) -> Callable[[Callable[..., "Step"]], click.Command]:
-    """A subcommand that is handed a Session, and whose result is judged, sealed and shown."""
+def _step(work: Callable[..., "Step"]) -> Callable[..., int]:
+    """Hands a subcommand its Session, and judges, seals and shows what it returns."""
 
-    def declare(work: Callable[..., "Step"]) -> click.Command:
-        @wraps(work)
-        def run(folder: Path, as_json: bool, verbose: bool, out: Path | None, **given: Any) -> int:
-            from contextlib import nullcontext
+    @_folder_option
+    @output_options
+    @wraps(work)
+    def run(folder: Path, as_json: bool, verbose: bool, out: Path | None, **given: Any) -> int:
+        from truepass.cli.output import present, progress_on_stderr
+        from truepass.core.progress import SILENT
+        from truepass.databases.address import parse_addresses
+        from truepass.evidence.writer import RunWriter
+        from truepass.jobs.invariants.checking import parse_parameters
+        from truepass.jobs.invariants.session import Session
 
-            from truepass.cli.output import present, progress_on_stderr
-            from truepass.core.progress import SILENT
-            from truepass.databases.address import parse_addresses
-            from truepass.evidence.writer import RunWriter
-            from truepass.jobs.invariants.checking import parse_parameters
-            from truepass.jobs.invariants.session import Session
+        # A progress bar would draw over the reviewer's prompt.
+        with nullcontext(SILENT) if work.__name__ == "review" else progress_on_stderr() as bar:
+            session = Session(
+                RunWriter(f"invariants {work.__name__}", Path.cwd(), out),
+                folder.absolute(),
+                parse_addresses(given.pop("urls", ())),
+                parse_parameters(given.pop("params", ())),
+                given.pop("timeout", 0),
+                parse_addresses(given.pop("scratch_urls", ())),
+                bar,
+            )
+            step = work(session, **given)
+        return present(*session.finish(step), as_json=as_json, verbose=verbose)
 
-            # A progress bar would draw over the reviewer's prompt.
-            with nullcontext(SILENT) if work.__name__ == "review" else progress_on_stderr() as bar:
-                session = Session(
-                    RunWriter(f"invariants {work.__name__}", Path.cwd(), out),
-                    folder.absolute(),
-                    parse_addresses(given.pop("urls", ())),
-                    parse_parameters(given.pop("params", ())),
-                    given.pop("timeout", 0),
-                    parse_addresses(given.pop("scratch_urls", ())),
-                    bar,
-                )
-                step = work(session, **given)
-            return present(*session.finish(step), as_json=as_json, verbose=verbose)
-
-        # Click lists options in the reverse of this order, and the step's own should come first.
-        own = run.__dict__.pop("__click_params__", [])
-        command: Any = run
-        for option in (output_options, _folder_option, *reversed(options)):
-            command = option(command)
-        command.__click_params__ += own
-        return invariants.command()(command)
-
-    return declare
+    return run
 
 
-@_step(database_options)
-@click.option("--notes-file", type=_PATH, metavar="FILE", help="[default: DIR/pipeline/notes.toml]")
+@invariants.command()
+@click.option(
+    "--notes-file",
+    type=_PATH,
+    metavar="FILE",
+    help="The team's notes.  [default: DIR/pipeline/notes.toml]",
+)
+@database_options
+@_step
 def context(session: "Session", notes_file: Path | None) -> "Step":
     """Build the Context Pack from the schemas, the source and the notes."""
     from truepass.jobs.invariants.context import build_pack
@@ -99,10 +96,17 @@ def context(session: "Session", notes_file: Path | None) -> "Step":
     return build_pack(session, notes_file)
 
 
-@_step(model_options)
+@invariants.command()
 @click.option("--count", type=click.IntRange(1, 50), default=8, show_default=True, help="How many.")
-@click.option("--save", type=_PATH, metavar="FILE", help=f"[default: DIR/pipeline/{_CANDIDATES}]")
+@click.option(
+    "--save",
+    type=_PATH,
+    metavar="FILE",
+    help=f"Write them here.  [default: DIR/pipeline/{_CANDIDATES}]",
+)
 @click.option("--overwrite", is_flag=True, help="Replace the candidates that are there.")
+@model_options
+@_step
 def propose(
     session: "Session", count: int, save: Path | None, overwrite: bool, **flags: Any
 ) -> "Step":
@@ -118,8 +122,13 @@ def propose(
     return proposing.propose(session, load_settings(Path.cwd(), **flags), count, target)
 
 
-@_step(*_ON_COPIES, model_options)
+@invariants.command()
 @click.argument("candidates", type=_PATH, required=False)
+@database_options
+@_timeout_option
+@scratch_db_option
+@model_options
+@_step
 def vet(session: "Session", candidates: Path | None, **flags: Any) -> "Step":
     """Score candidates, and see each fire on a corrupted copy.
 
@@ -133,7 +142,7 @@ def vet(session: "Session", candidates: Path | None, **flags: Any) -> "Step":
     return vet_all(session, listed, load_settings(Path.cwd(), **flags))
 
 
-@_step(*_ON_COPIES)
+@invariants.command()
 @click.argument("name", metavar="[ID]", required=False)
 @click.option("--candidates", type=_PATH, metavar="FILE", help="The file that was vetted.")
 @click.option("--approve", is_flag=True, help="Approve it, and stage it for the gate.")
@@ -146,6 +155,10 @@ def vet(session: "Session", candidates: Path | None, **flags: Any) -> "Step":
 @click.option("--overrule", default="", metavar="WHY", help="Its description and query do agree.")
 @click.option("--as", "target", metavar="ID", help="Its id once active.  [default: the next free]")
 @click.option("--title", default="", help="Its title once active.  [default: its description]")
+@database_options
+@_timeout_option
+@scratch_db_option
+@_step
 def review(
     session: "Session",
     name: str | None,
@@ -187,9 +200,13 @@ def review(
     )
 
 
-@_step(*_ON_COPIES)
+@invariants.command()
 @click.argument("names", metavar="[ID]...", nargs=-1)
 @click.option("--all", "rerun", is_flag=True, help="Rerun the gate over all that were promoted.")
+@database_options
+@_timeout_option
+@scratch_db_option
+@_step
 def promote(session: "Session", names: tuple[str, ...], rerun: bool) -> "Step":
     """Make reviewed candidates active, unless something blocks them."""
     from truepass.jobs.invariants import promoting
@@ -199,7 +216,7 @@ def promote(session: "Session", names: tuple[str, ...], rerun: bool) -> "Step":
     return promoting.rerun_gate(session) if rerun else promoting.promote(session, names)
 
 
-@_step(*_ON_DATA)
+@invariants.command()
 @click.option(
     "--scope",
     "scopes",
@@ -207,6 +224,9 @@ def promote(session: "Session", names: tuple[str, ...], rerun: bool) -> "Step":
     type=click.Choice(["always", "step_complete", "rerun_after_crash"], case_sensitive=False),
     help="Check only this scope. May be repeated.",
 )
+@database_options
+@_timeout_option
+@_step
 def check(session: "Session", scopes: tuple[str, ...]) -> "Step":
     """Run the active invariants."""
     from truepass.jobs.invariants import check_step
@@ -215,8 +235,12 @@ def check(session: "Session", scopes: tuple[str, ...]) -> "Step":
     return check_step.check(session, list(map(Scope, scopes)))
 
 
-@_step(*_ON_COPIES)
+@invariants.command()
 @click.option("--states", type=_PATH, metavar="DIR", help="Crash states that `crash` saved.")
+@database_options
+@_timeout_option
+@scratch_db_option
+@_step
 def mutate(session: "Session", states: Path | None) -> "Step":
     """Find what the active invariants would miss."""
     from truepass.jobs.invariants import mutating

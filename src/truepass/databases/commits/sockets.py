@@ -7,7 +7,7 @@ from threading import Thread
 
 CHUNK = 64 * 1024
 SECONDS_TO_CONNECT = 30
-Address = tuple[str, int] | str
+Endpoint = tuple[str, int] | str
 """A host and port, or the path of a Unix socket."""
 
 
@@ -18,7 +18,7 @@ def serving(listener: socket.socket, carry: Callable[[socket.socket], None]) -> 
 
     def attend(client: socket.socket) -> None:
         with client, suppress(OSError):
-            carry(_prompt(client))
+            carry(_without_delay(client))
         del clients[client]
 
     def accept() -> None:
@@ -41,18 +41,18 @@ def serving(listener: socket.socket, carry: Callable[[socket.socket], None]) -> 
             thread.join()
 
 
-def connect(address: Address) -> socket.socket:
-    if isinstance(address, str):
+def connect(endpoint: Endpoint) -> socket.socket:
+    if isinstance(endpoint, str):
         server = socket.socket(socket.AF_UNIX)
         try:
-            server.connect(address)
+            server.connect(endpoint)
         except OSError:
             server.close()
             raise
         return server
-    server = socket.create_connection(address, SECONDS_TO_CONNECT)
+    server = socket.create_connection(endpoint, SECONDS_TO_CONNECT)
     server.settimeout(None)
-    return _prompt(server)
+    return _without_delay(server)
 
 
 def receive(connection: socket.socket, size: int) -> bytes:
@@ -94,18 +94,18 @@ def both_ways(
         other.join()
 
 
-def relay(address: Address, client: socket.socket) -> None:
+def relay(endpoint: Endpoint, client: socket.socket) -> None:
     """Carries bytes as they are."""
 
     def pump(source: socket.socket, sink: socket.socket) -> None:
         while chunk := source.recv(CHUNK):
             sink.sendall(chunk)
 
-    with connect(address) as server:
+    with connect(endpoint) as server:
         both_ways(client, server, lambda: pump(client, server), lambda: pump(server, client))
 
 
-def _prompt(connection: socket.socket) -> socket.socket:
+def _without_delay(connection: socket.socket) -> socket.socket:
     if connection.family != socket.AF_UNIX:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return connection

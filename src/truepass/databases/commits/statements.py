@@ -85,7 +85,7 @@ def spelt_out(statement: Statement, most: int = 240) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
-def quoted(text: str) -> str:
+def as_literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 

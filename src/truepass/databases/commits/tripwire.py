@@ -75,7 +75,7 @@ class Tripwire:
 class Proxy(Protocol):
     """What PostgreSQL's and MongoDB's have in common. It can be pickled."""
 
-    server: sockets.Address
+    server: sockets.Endpoint
 
     def url(self, port: int, scheme: str) -> str:
         """For a job to reach it by, at this port of the loopback interface."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from truepass.databases.commits.statements import Statement, quoted
+from truepass.databases.commits.statements import Statement, as_literal
 
 Command = dict[str, Any]
 
@@ -94,4 +94,4 @@ def _one_of_each_kind(items: list[Any]) -> list[Any]:
 def _literal(value: object) -> str:
     if value is None:
         return "NULL"
-    return str(value).lower() if isinstance(value, int | float) else quoted(str(value)[:200])
+    return str(value).lower() if isinstance(value, int | float) else as_literal(str(value)[:200])

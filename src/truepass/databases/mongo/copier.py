@@ -1,7 +1,9 @@
 """Copies a MongoDB database through a BSON file: each collection's header, then its documents."""
 
+from collections.abc import Mapping
 from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
 import bson
 from bson.codec_options import CodecOptions
@@ -10,7 +12,7 @@ from bson.raw_bson import RawBSONDocument
 from truepass.core.errors import TruepassError
 from truepass.databases.address import Address
 from truepass.databases.interface import BATCH
-from truepass.databases.mongo.reader import opened
+from truepass.databases.mongo.connection import Document, opened
 
 _RAW = CodecOptions(RawBSONDocument)
 # No stored document can start with a field of this name.
@@ -24,17 +26,20 @@ def dump(source: Address, file: Path) -> None:
             if name.startswith("system."):
                 continue
             collection = database.get_collection(name, _RAW)
-            # An index that expires documents would change the copy behind our back.
             indexes = [
-                {key: value for key, value in index.items() if key != "expireAfterSeconds"}
+                _without_expiry(index)
                 for index in ([] if is_view else database[name].list_indexes())
                 if index["name"] != "_id_"
             ]
-            stored.write(
-                bson.encode({_HEADER: name, "options": entry["options"], "indexes": indexes})
-            )
+            options = _without_expiry(entry["options"])
+            stored.write(bson.encode({_HEADER: name, "options": options, "indexes": indexes}))
             if not is_view:
                 stored.writelines(map(bson.encode, collection.find()))
+
+
+def _without_expiry(options: Mapping[str, Any]) -> Document:
+    """Documents that expire would change the copy behind our back."""
+    return {key: value for key, value in options.items() if key != "expireAfterSeconds"}
 
 
 def restore(file: Path, target: Address) -> None:

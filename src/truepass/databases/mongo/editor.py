@@ -9,7 +9,8 @@ from pymongo.collection import Collection
 from pymongo.errors import OperationFailure, WriteError
 
 from truepass.databases.interface import Edit, EditRefusedError, Row
-from truepass.databases.mongo.reader import Document, Reader, complaint
+from truepass.databases.mongo.connection import Document, message_of
+from truepass.databases.mongo.reader import Reader
 from truepass.databases.mongo.shapes import at
 from truepass.databases.schema import Table
 
@@ -32,7 +33,7 @@ class Editor(Reader):
             try:
                 forced = [self._apply(edit, force, undo) for edit in edits]
             except (OperationFailure, BSONError, OverflowError) as error:
-                raise EditRefusedError(complaint(error)) from error
+                raise EditRefusedError(message_of(error)) from error
             yield any(forced)
 
     def _apply(self, edit: Edit, force: bool, undo: ExitStack) -> bool:
@@ -64,12 +65,12 @@ def _write(collection: Collection[Document], edit: Edit, undo: ExitStack, unchec
         this = _equal_to({"_id": found["_id"]})
         if edit.action == "duplicate":
             insert({name: value for name, value in found.items() if name != "_id"})
-            continue
-        undo.callback(collection.replace_one, this, found, True, bypass_document_validation=True)
-        if edit.action == "delete":
+        elif edit.action == "delete":
             collection.delete_one(this)
+            undo.callback(collection.insert_one, found, bypass_document_validation=True)
         else:
             collection.update_one(this, {"$set": edit.values}, bypass_document_validation=unchecked)
+            undo.callback(collection.replace_one, this, found, bypass_document_validation=True)
     return None
 
 

@@ -2,64 +2,38 @@
 
 import re
 import socket
-import ssl
-import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import parse_qsl
 
 import bson
-from bson.codec_options import CodecOptions, DatetimeConversion
 
 from truepass.databases.address import Address
 from truepass.databases.commits import sockets
 from truepass.databases.commits.statements import Statement
+from truepass.databases.commits.tls import Tls
 from truepass.databases.commits.tripwire import MOST_STATEMENTS, Commit, Tripwire
-from truepass.databases.mongo import commands
+from truepass.databases.mongo import commands, wire
 from truepass.databases.mongo.commands import HANDSHAKES, Command, name_of
-from truepass.databases.mongo.reader import opened
+from truepass.databases.mongo.connection import opened
 from truepass.system.ports import LOOPBACK
 
-_REPLY, _QUERY, _MESSAGE = 1, 2004, 2013
-_HAS_CHECKSUM, _WANTS_NO_REPLY = 1, 2
-_LONGEST_MESSAGE = 64 * 2**20
 _UNAUTHORIZED = 13
 _TLS_HANDSHAKE = b"\x16\x03"
 _HOW_TO_CONNECT = re.compile(r"tls|ssl|replicaSet|directConnection|compressors|srv", re.IGNORECASE)
-_LOSSLESS: CodecOptions[Any] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_AUTO)
-
-
-@dataclass
-class _Packet:
-    number: int
-    answers: int
-    operation: int
-    prefix: bytes
-    """What comes between the header and the command."""
-    command: Command
-    sequences: list[str] = field(default_factory=list)
-    """The command's keys that travel in sections of their own, to pass a document's size limit."""
-
-    @property
-    def wants_reply(self) -> bool:
-        return self.operation != _MESSAGE or not self.prefix[0] & _WANTS_NO_REPLY
 
 
 class Proxy:
     """Made once, from the user's database and a first copy of it. Serves any later copy."""
 
-    def __init__(self, label: str, source: Address, seed: Address, *, owns_server: bool) -> None:
+    def __init__(self, label: str, source: Address, seed: Address) -> None:
         self.label, self.name, self._seed = label, source.parts["name"], seed
         with opened(seed) as database:
             database.command("ping")
             host, port = database.client.primary or min(database.client.nodes)
-        self.server: sockets.Address = (host, port) if port else host
-        options = {key.lower(): value for key, value in parse_qsl(seed.parts["options"])}
-        by_default = str(seed.parts["scheme"].endswith("+srv"))
-        wants_tls = options.get("tls", options.get("ssl", by_default)).lower() == "true"
-        self.tls = options if wants_tls else None
+        self.server: sockets.Endpoint = (host, port) if port else host
+        self.tls = _tls_of(seed)
 
     def url(self, port: int, scheme: str) -> str:
         parts = self._seed.parts
@@ -89,16 +63,19 @@ class Proxy:
             yield
 
 
-def _tls_context(options: dict[str, str]) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=options.get("tlscafile"))
-    relaxed = {key for key, value in options.items() if value.lower() == "true"}
-    trusts_any = bool(relaxed & {"tlsinsecure", "tlsallowinvalidcertificates"})
-    context.check_hostname = not trusts_any and "tlsallowinvalidhostnames" not in relaxed
-    if trusts_any:
-        context.verify_mode = ssl.CERT_NONE
-    if certificate := options.get("tlscertificatekeyfile"):
-        context.load_cert_chain(certificate, password=options.get("tlscertificatekeyfilepassword"))
-    return context
+def _tls_of(address: Address) -> Tls | None:
+    options = {key.lower(): value for key, value in parse_qsl(address.parts["options"])}
+    by_default = str(address.parts["scheme"].endswith("+srv"))
+    if options.get("tls", options.get("ssl", by_default)).lower() != "true":
+        return None
+    turned_on = {key for key, value in options.items() if value.lower() == "true"}
+    return Tls(
+        checks_certificate=turned_on.isdisjoint({"tlsinsecure", "tlsallowinvalidcertificates"}),
+        checks_host="tlsallowinvalidhostnames" not in turned_on,
+        authority=options.get("tlscafile"),
+        certificate=options.get("tlscertificatekeyfile"),
+        password=options.get("tlscertificatekeyfilepassword"),
+    )
 
 
 @dataclass(frozen=True)
@@ -121,7 +98,7 @@ class _Run:
                 self._exchange(client, server)
 
     def _exchange(self, client: socket.socket, server: socket.socket) -> None:
-        request = _decode(_receive(client))
+        request = wire.decode(wire.receive(client))
         command, is_handshake = request.command, name_of(request.command) in HANDSHAKES
         statement = commands.as_statement(command) if commands.writes(command) else None
         try:
@@ -136,11 +113,11 @@ class _Run:
                 command.pop(key, None)
         commit = self._commit_of(command, statement)
         stops = commit is not None and self.tripwire.approach(commit)
-        server.sendall(_encode(request))
+        server.sendall(wire.encode(request))
         if not request.wants_reply:
             # A connection's commands run in order, so this one's reply says that the write is done.
-            server.sendall(_encode(_Packet(0, 0, _MESSAGE, bytes(4), {"ping": 1, "$db": "admin"})))
-        reply = _receive(server)
+            server.sendall(wire.message({"ping": 1, "$db": "admin"}))
+        reply = wire.receive(server)
         if name_of(command) in ("committransaction", "aborttransaction"):
             self.transactions.pop(bson.encode(command.get("lsid", {})), None)
         if stops:
@@ -160,85 +137,25 @@ class _Run:
         commits = written and name_of(command) == "committransaction"
         return Commit(self.proxy.label, written) if commits else None
 
-    def _refuse(self, client: socket.socket, request: _Packet, database: str) -> None:
+    def _refuse(self, client: socket.socket, request: wire.Packet, database: str) -> None:
         name = name_of(request.command)
         reason = f"the job sent `{name}` to the MongoDB database `{database}`, not in --db"
         # Shells and drivers ask `admin` for things that they can do without.
         self.tripwire.complain(reason, is_grave=database != "admin")
         if request.wants_reply:
             answer = {"ok": 0.0, "code": _UNAUTHORIZED, "errmsg": f"truepass: {reason}"}
-            client.sendall(_encode(_Packet(0, request.number, _MESSAGE, bytes(4), answer)))
+            client.sendall(wire.message(answer, request.number))
 
     def _connect(self) -> socket.socket:
         server = sockets.connect(self.proxy.server)
-        if self.proxy.tls is None:
-            return server
-        return _tls_context(self.proxy.tls).wrap_socket(
-            server, server_hostname=self.proxy.server[0]
-        )
+        return self.proxy.tls.wrap(server, self.proxy.server[0]) if self.proxy.tls else server
 
 
 def _as_the_only_member(reply: bytes, client: socket.socket) -> bytes:
     """A driver that dropped `directConnection` would otherwise go around us."""
-    packet, ours = _decode(reply), "{}:{}".format(*client.getsockname())
+    packet, ours = wire.decode(reply), "{}:{}".format(*client.getsockname())
     for key in ("topologyVersion", "passives", "arbiters"):
         packet.command.pop(key, None)
     if "hosts" in packet.command:
         packet.command |= {"hosts": [ours], "me": ours, "primary": ours}
-    return _encode(packet)
-
-
-def _receive(connection: socket.socket) -> bytes:
-    head = sockets.receive(connection, 4)
-    if not 16 < (size := int.from_bytes(head, "little")) <= _LONGEST_MESSAGE:
-        raise ConnectionAbortedError
-    return head + sockets.receive(connection, size - 4)
-
-
-def _decode(data: bytes) -> _Packet:
-    _, number, answers, operation = struct.unpack_from("<iiii", data)
-    try:
-        if operation == _MESSAGE:
-            return _decode_sections(data, number, answers)
-        if operation not in (_QUERY, _REPLY):
-            raise ValueError(operation)
-        start = 36 if operation == _REPLY else data.index(0, 20) + 9
-        command = bson.decode(data[start : _end_of(data, start)], _LOSSLESS)
-    except (ValueError, bson.errors.BSONError) as error:
-        raise ConnectionAbortedError from error
-    # The old form names its database elsewhere, and drivers now use it only to say hello.
-    if operation == _QUERY and name_of(command) not in HANDSHAKES:
-        raise ConnectionAbortedError
-    return _Packet(number, answers, operation, data[16:start], command)
-
-
-def _decode_sections(data: bytes, number: int, answers: int) -> _Packet:
-    flags = int.from_bytes(data[16:20], "little")
-    command: Command = {}
-    sequences: Command = {}
-    at, end = 20, len(data) - 4 * (flags & _HAS_CHECKSUM)
-    while at < end:
-        section = data[at + 1 : _end_of(data, at + 1)]
-        if data[at] == 0:
-            command = bson.decode(section, _LOSSLESS)
-        else:
-            key, _, documents = section[4:].partition(b"\0")
-            sequences[key.decode()] = bson.decode_all(documents, _LOSSLESS)
-        at += 1 + len(section)
-    # No other flag is kept, so each request has one reply and no checksum.
-    prefix = (flags & _WANTS_NO_REPLY).to_bytes(4, "little")
-    return _Packet(number, answers, _MESSAGE, prefix, command | sequences, list(sequences))
-
-
-def _end_of(data: bytes, start: int) -> int:
-    return start + int.from_bytes(data[start : start + 4], "little")
-
-
-def _encode(packet: _Packet) -> bytes:
-    command = {key: value for key, value in packet.command.items() if key not in packet.sequences}
-    body = packet.prefix + b"\0" * (packet.operation == _MESSAGE) + bson.encode(command)
-    for key in packet.sequences:
-        section = key.encode() + b"\0" + b"".join(map(bson.encode, packet.command[key]))
-        body += b"\1" + (len(section) + 4).to_bytes(4, "little") + section
-    head = struct.pack("<iiii", len(body) + 16, packet.number, packet.answers, packet.operation)
-    return head + body
+    return wire.encode(packet)

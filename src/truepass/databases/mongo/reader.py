@@ -7,15 +7,14 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-import pymongo
 from bson import json_util
 from bson.errors import BSONError
-from pymongo.database import Database
 from pymongo.errors import ConnectionFailure, ExecutionTimeout, PyMongoError
 
 from truepass.databases import pipelines
 from truepass.databases.address import Address
 from truepass.databases.interface import BATCH, Batches
+from truepass.databases.mongo.connection import Document, message_of, open_client
 from truepass.databases.mongo.shapes import at, columns_of
 from truepass.databases.queries import (
     MOST_ROWS,
@@ -29,37 +28,11 @@ from truepass.databases.queries import (
 )
 from truepass.databases.schema import Table
 
-DOCUMENTS_SAMPLED = 1000
-_COUNTED: list[dict[str, Any]] = [
+_DOCUMENTS_SAMPLED = 1000
+_COUNTED: list[Document] = [
     {"$limit": MOST_ROWS + 1},
     {"$facet": {"samples": [{"$limit": SAMPLES}], "counted": [{"$count": "rows"}]}},
 ]
-Document = dict[str, Any]
-
-
-def open_client(address: Address) -> pymongo.MongoClient[Document]:
-    options: dict[str, Any] = {"datetime_conversion": "DATETIME_AUTO"}
-    if "serverselectiontimeoutms" not in address.url.lower():
-        options["serverSelectionTimeoutMS"] = 5000
-    try:
-        return pymongo.MongoClient(address.url, **options)
-    except (PyMongoError, ValueError) as error:
-        raise address.unreachable(error) from error
-
-
-def complaint(error: Exception) -> str:
-    details = getattr(error, "details", None)
-    said = details.get("errmsg") if isinstance(details, dict) else None
-    return str(said or error).partition(", Timeout:")[0].partition(" (configured timeouts")[0]
-
-
-@contextmanager
-def opened(address: Address) -> Iterator[Database[Document]]:
-    with open_client(address) as client:
-        try:
-            yield client.get_default_database()
-        except PyMongoError as error:
-            raise address.unreachable(complaint(error)) from error
 
 
 class Reader:
@@ -71,7 +44,7 @@ class Reader:
             self.version = self._client.server_info()["version"]
         except PyMongoError as error:
             self.close()
-            raise address.unreachable(complaint(error)) from error
+            raise address.unreachable(message_of(error)) from error
 
     def close(self) -> None:
         self._client.close()
@@ -81,13 +54,15 @@ class Reader:
             listed = sorted(self.database.list_collections(), key=lambda entry: entry["name"])
             return tuple(self._table(e) for e in listed if not e["name"].startswith("system."))
         except PyMongoError as error:
-            raise self.address.unreachable(complaint(error)) from error
+            raise self.address.unreachable(message_of(error)) from error
 
     def _table(self, entry: Any) -> Table:
         name, is_view = entry["name"], entry["type"] == "view"
         collection = self.database[name]
         # From both ends, since new documents may have new fields.
-        ends = [collection.find().sort("_id", way).limit(DOCUMENTS_SAMPLED // 2) for way in (1, -1)]
+        ends = [
+            collection.find().sort("_id", way).limit(_DOCUMENTS_SAMPLED // 2) for way in (1, -1)
+        ]
         columns = columns_of(list({repr(d.get("_id")): d for end in ends for d in end}.values()))
         lines = [f"{c.name}: {c.type}{' (optional)' * c.nullable}" for c in columns]
         indexes = (
@@ -133,6 +108,6 @@ class Reader:
         except ExecutionTimeout as error:
             raise too_slow(seconds) from error
         except ConnectionFailure as error:
-            raise self.address.unreachable(complaint(error)) from error
+            raise self.address.unreachable(message_of(error)) from error
         except (PyMongoError, BSONError, ValueError, TypeError, ArithmeticError) as error:
-            raise QueryError(complaint(error)) from error
+            raise QueryError(message_of(error)) from error

@@ -1,16 +1,17 @@
 """All that a scratch MongoDB database holds. A document's top-level fields are its columns."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from bson import ObjectId, json_util
 from pymongo.database import Database
+from pymongo.errors import OperationFailure, PyMongoError
 
 from truepass.databases.address import Address
-from truepass.databases.mongo.reader import Document, opened
+from truepass.databases.mongo.connection import Document, message_of, opened
 from truepass.databases.state import ABSENT, Table, Value, schema_table, within_limit
 
 
@@ -30,8 +31,14 @@ class Store:
         """The proxy has waited for each reply, and ended the job's transactions."""
 
     def read(self) -> list[Table]:
+        try:
+            return self._read()
+        except PyMongoError as error:
+            raise self._address.unreachable(message_of(error)) from error
+
+    def _read(self) -> list[Table]:
         tables, definitions = [], []
-        for name in sorted(self._database.list_collection_names(filter={"type": "collection"})):
+        for name in sorted(self._database.list_collection_names(filter={"type": {"$ne": "view"}})):
             collection = self._database[name]
             if name.startswith("system."):
                 continue
@@ -56,7 +63,8 @@ class Store:
         collection = self._database[table]
         for document in collection.find({column: {"$exists": True}}, [column]):
             if (new := changes.get(_plain(old := document[column]))) is not None:
-                collection.update_one(document, {"$set": {column: _like(old, new)}})
+                with suppress(OperationFailure):
+                    collection.update_one(document, {"$set": {column: _like(old, new)}})
 
 
 def _plain(value: Any) -> Value:

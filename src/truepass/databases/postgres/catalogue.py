@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import psycopg
-
+from truepass.databases.postgres.connection import Connection
 from truepass.databases.schema import Column, ForeignKey, Table
 
 _NAME = (
@@ -49,8 +48,6 @@ _VOLATILE = """
               AND lanname IN ('c', 'internal'))
       AND NOT (pronamespace = 'pg_catalog'::regnamespace AND proname IN (
           'random', 'clock_timestamp', 'timeofday', 'gen_random_uuid', 'system', 'bernoulli'))"""
-
-Connection = psycopg.Connection[tuple[Any, ...]]
 
 
 def volatile_function(connection: Connection, calls: set[str], attributes: set[str]) -> str | None:

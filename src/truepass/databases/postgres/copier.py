@@ -12,7 +12,7 @@ from psycopg import sql
 
 from truepass.core.errors import TruepassError
 from truepass.databases.address import Address
-from truepass.databases.postgres.reader import complaint, open_connection
+from truepass.databases.postgres.connection import message_of, open_connection
 from truepass.databases.schema import quoted
 from truepass.system.process import run
 
@@ -53,7 +53,7 @@ def create(server: Address, name: str, like: Address | None, *, clone: bool = Fa
                     admin.execute(f"ALTER DATABASE {quoted(name)} SET {key} FROM CURRENT")
     except psycopg.Error as error:
         raise TruepassError(
-            f"cannot make a scratch database beside {server.shown}: {complaint(error)}",
+            f"cannot make a scratch database beside {server.shown}: {message_of(error)}",
             "name a server where you may create databases, with --scratch-db",
         ) from error
 
@@ -63,7 +63,7 @@ def drop(server: Address, name: str) -> None:
         with open_connection(server) as admin:
             admin.execute(f"DROP DATABASE IF EXISTS {quoted(name)} WITH (FORCE)")
     except psycopg.Error as error:
-        raise server.unreachable(complaint(error)) from error
+        raise server.unreachable(message_of(error)) from error
 
 
 def _run(program: str, address: Address, *arguments: str) -> None:

@@ -9,7 +9,8 @@ import psycopg
 
 from truepass.databases.address import Address
 from truepass.databases.interface import Edit, EditRefusedError, Row
-from truepass.databases.postgres.reader import Reader, complaint
+from truepass.databases.postgres.connection import message_of
+from truepass.databases.postgres.reader import Reader
 from truepass.databases.schema import Table, quoted
 from truepass.databases.sql_edits import Bindings, statement_for
 
@@ -63,7 +64,7 @@ class Editor(Reader):
             try:
                 forced = [self._apply(edit, force) for edit in edits]
             except psycopg.Error as error:
-                raise EditRefusedError(complaint(error)) from error
+                raise EditRefusedError(message_of(error)) from error
             yield any(forced)
 
     def _apply(self, edit: Edit, force: bool) -> bool:

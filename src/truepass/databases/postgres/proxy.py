@@ -3,21 +3,21 @@
 import os
 import re
 import socket
-import ssl
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, urlencode
 
 import psycopg
 
 from truepass.databases.address import Address
 from truepass.databases.commits import sockets
 from truepass.databases.commits.statements import Statement, spelt_out
+from truepass.databases.commits.tls import Tls
 from truepass.databases.commits.tripwire import Tripwire
-from truepass.databases.postgres.reader import open_connection
+from truepass.databases.postgres.connection import open_connection
 from truepass.databases.postgres.session import Routines, Session
 from truepass.system.ports import LOOPBACK
 
@@ -34,6 +34,8 @@ _ROUTINES = (
     r"""SELECT proname::text FROM pg_proc WHERE prokind = 'p' GROUP BY proname
         HAVING NOT bool_or(prosrc ~* '\m(commit|call)\M')""",
 )
+# Not by the addresses: one server may have several.
+_WHICH_SERVER = "SELECT extract(epoch FROM pg_postmaster_start_time())"
 _INSISTS_ON_TLS = (
     "the job insists on TLS to PostgreSQL, which hides its commits: have it take sslmode from the "
     "address that it is given, or use sslmode=prefer"
@@ -43,30 +45,29 @@ _INSISTS_ON_TLS = (
 class Proxy:
     """Made once, from the user's database and a first copy of it. Serves any later copy."""
 
-    def __init__(self, label: str, source: Address, seed: Address, *, owns_server: bool) -> None:
-        self.name = unquote(source.parts["name"])
-        if not self.name:
-            with open_connection(source) as connection:
-                self.name = connection.info.dbname
+    def __init__(self, label: str, source: Address, seed: Address) -> None:
+        self.label = label
+        with open_connection(source) as connection:
+            self.name = connection.info.dbname
+            sources_server = connection.execute(_WHICH_SERVER).fetchall()
         with open_connection(seed) as connection:
+            self.shares_server = connection.execute(_WHICH_SERVER).fetchall() == sources_server
             info = connection.info
             self.login = info.user, info.password
-            self.server: sockets.Address = (info.host, info.port)
+            self.server: sockets.Endpoint = (info.host, info.port)
             if info.host.startswith("/"):
                 self.server = f"{info.host}/.s.PGSQL.{info.port}"
-            self.tls = _tls_settings(seed) if connection.pgconn.ssl_in_use else None
+            self.tls = _tls_of(seed) if connection.pgconn.ssl_in_use else None
             self.routines = Routines(
                 *(frozenset(name for (name,) in connection.execute(each)) for each in _ROUTINES)
             )
-        self.label, self.owns_server = label, owns_server
         options = source.parts["options"].split("&")
         self._options = "&".join(each for each in options if not _HOW_TO_CONNECT.match(each))
 
     def url(self, port: int, scheme: str) -> str:
         login = ":".join(quote(part, safe="") for part in self.login if part)
-        return f"{scheme}://{login}@{LOOPBACK}:{port}/{quote(self.name)}?{self._options}".rstrip(
-            "?"
-        )
+        url = f"{scheme}://{login}@{LOOPBACK}:{port}/{quote(self.name)}?{self._options}"
+        return url.rstrip("?")
 
     def variables(self, port: int) -> dict[str, str]:
         """For libpq, and for JDBC."""
@@ -87,25 +88,23 @@ class Proxy:
             yield
 
 
-def _tls_settings(address: Address) -> dict[str, str]:
-    defaults = {each.keyword: each.val for each in psycopg.pq.Conninfo.get_defaults() if each.val}
-    settings = {key.decode(): value.decode() for key, value in defaults.items()}
-    written = psycopg.conninfo.conninfo_to_dict(address.url)
-    return settings | {key: str(value) for key, value in written.items()}
-
-
-def _tls_context(settings: dict[str, str]) -> ssl.SSLContext:
+def _tls_of(address: Address) -> Tls:
     """Checks the server as far as libpq would under the same `sslmode`."""
+    defaults = psycopg.pq.Conninfo.get_defaults()
+    settings = {each.keyword.decode(): each.val.decode() for each in defaults if each.val}
+    written = psycopg.conninfo.conninfo_to_dict(address.url)
+    settings |= {key: str(value) for key, value in written.items()}
     mode, authority = settings.get("sslmode", ""), settings.get("sslrootcert", "")
     if not authority and mode.startswith("verify"):
         authority = os.path.expanduser("~/.postgresql/root.crt")
-    context = ssl.create_default_context(cafile=authority if os.path.isfile(authority) else None)
-    context.check_hostname = mode == "verify-full" or authority == "system"
-    if not authority:
-        context.verify_mode = ssl.CERT_NONE
-    if certificate := settings.get("sslcert"):
-        context.load_cert_chain(certificate, settings.get("sslkey"), settings.get("sslpassword"))
-    return context
+    return Tls(
+        checks_certificate=bool(authority),
+        checks_host=mode == "verify-full" or authority == "system",
+        authority=authority if os.path.isfile(authority) else None,
+        certificate=settings.get("sslcert"),
+        key=settings.get("sslkey"),
+        password=settings.get("sslpassword"),
+    )
 
 
 @dataclass(frozen=True)
@@ -166,9 +165,7 @@ class _Run:
             server.sendall(struct.pack(">II", 8, _TLS))
             if sockets.receive(server, 1) != b"S":
                 raise ConnectionRefusedError
-            return _tls_context(self.proxy.tls).wrap_socket(
-                server, server_hostname=self.proxy.server[0]
-            )
+            return self.proxy.tls.wrap(server, self.proxy.server[0])
 
 
 class _Link:
@@ -212,9 +209,11 @@ class _Link:
                 raise ConnectionResetError
 
     def _send(self, data: bytes, *, is_answered: bool) -> None:
-        if (text := self._session.server_wide) and not self._run.proxy.owns_server:
+        if (text := self._session.server_wide) and self._run.proxy.shares_server:
             reason = f"`{spelt_out(Statement(text), 60)}` reaches beyond the scratch copy"
-            raise self._run.refuse(self._client, f"{reason}, so it needs --scratch-db")
+            raise self._run.refuse(
+                self._client, f"{reason}, so it needs --scratch-db on another server"
+            )
         commit = self._session.take()
         if commit and self._run.tripwire.approach(commit):
             self._stop_at_answer = True

@@ -10,7 +10,8 @@ from psycopg.types.string import TextLoader
 
 from truepass.databases.address import Address
 from truepass.databases.interface import BATCH, Batches
-from truepass.databases.postgres.catalogue import Connection, read_tables, volatile_function
+from truepass.databases.postgres.catalogue import read_tables, volatile_function
+from truepass.databases.postgres.connection import message_of, open_connection
 from truepass.databases.queries import (
     MOST_ROWS,
     SAMPLES,
@@ -33,22 +34,6 @@ _COUNTED = f"""WITH truepass_rows AS MATERIALIZED (
 FROM truepass_rows LIMIT {SAMPLES}"""
 
 
-def open_connection(address: Address) -> Connection:
-    """In autocommit. Its statements take `$1`, so a `%` in them is only a `%`."""
-    try:
-        options: dict[str, Any] = {"connect_timeout": 10, "application_name": "truepass"}
-        options |= psycopg.conninfo.conninfo_to_dict(address.url) | {"client_encoding": "utf8"}
-        return psycopg.connect(
-            autocommit=True, cursor_factory=psycopg.RawCursor, prepare_threshold=None, **options
-        )
-    except (psycopg.Error, UnicodeError) as error:
-        raise address.unreachable(error) from error
-
-
-def complaint(error: psycopg.Error) -> str:
-    return error.diag.message_primary or " ".join(str(error).split())
-
-
 class Reader:
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -63,7 +48,7 @@ class Reader:
         try:
             return read_tables(self.connection)
         except psycopg.Error as error:
-            raise self.address.unreachable(complaint(error)) from error
+            raise self.address.unreachable(message_of(error)) from error
 
     def run(self, query: Sql, parameters: Parameters, seconds: float) -> Result:
         with self._reading(query, parameters, seconds) as (text, values):
@@ -119,7 +104,7 @@ class Reader:
         except (psycopg.Error, UnicodeError) as error:
             if self.connection.broken:
                 raise self.address.unreachable(error) from error
-            said = complaint(error) if isinstance(error, psycopg.Error) else str(error)
+            said = message_of(error) if isinstance(error, psycopg.Error) else str(error)
             raise QueryError(said) from error
 
     def _refuse_effects(self, statement: Statement) -> None:

@@ -11,8 +11,8 @@ from functools import lru_cache
 from truepass.databases.commits.statements import (
     Effect,
     Statement,
+    as_literal,
     effect_of,
-    quoted,
     split,
     words_of,
 )
@@ -151,7 +151,7 @@ def _parameters(body: bytes, types: tuple[int, ...]) -> tuple[str, ...]:
         raw, at = body[at : at + min(size, _LONGEST_VALUE)], at + size
         kind = types[index] if index < len(types) else 0
         is_text = not formats[min(index, len(formats) - 1)] or kind in _TEXTS
-        values.append(quoted(raw.decode(errors="replace")) if is_text else _binary(raw, kind))
+        values.append(as_literal(raw.decode(errors="replace")) if is_text else _binary(raw, kind))
     return tuple(values)
 
 

@@ -13,8 +13,8 @@ from psycopg.types.numeric import FloatLoader, IntLoader
 from psycopg.types.string import TextLoader
 
 from truepass.databases.address import Address
-from truepass.databases.postgres.catalogue import Connection, read_tables
-from truepass.databases.postgres.reader import complaint, open_connection
+from truepass.databases.postgres.catalogue import read_tables
+from truepass.databases.postgres.connection import Connection, message_of, open_connection
 from truepass.databases.schema import quoted
 from truepass.databases.state import (
     MOST_ROWS,
@@ -73,7 +73,7 @@ class Store:
         try:
             return self._read()
         except psycopg.Error as error:
-            raise self._address.unreachable(complaint(error)) from error
+            raise self._address.unreachable(message_of(error)) from error
 
     def _read(self) -> list[Table]:
         listed = read_tables(self._connection)

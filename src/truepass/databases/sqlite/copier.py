@@ -5,11 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from truepass.databases.address import Address
-from truepass.databases.sqlite.reader import open_file
+from truepass.databases.sqlite.connection import open_connection
 
 
 def dump(source: Address, file: Path) -> None:
-    with closing(open_file(source)) as original, closing(sqlite3.connect(file)) as copy:
+    with closing(open_connection(source)) as original, closing(sqlite3.connect(file)) as copy:
         copy.execute("PRAGMA synchronous = OFF")
         try:
             original.backup(copy)

@@ -3,8 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
 
 from sqlglot import exp
 
@@ -24,53 +23,11 @@ from truepass.databases.queries import (
 )
 from truepass.databases.schema import Column, ForeignKey, Table, quoted
 from truepass.databases.sql import Statement, parse
+from truepass.databases.sqlite.connection import open_connection
 
 _LONGEST_VALUE = 64 * 2**20
 _STEPS_BETWEEN_LOOKS_AT_THE_CLOCK = 50_000
 _GIVES_TEXT = (exp.Substring, exp.TimeToStr, exp.DPipe, exp.Lower, exp.Upper, exp.Trim, exp.Date)
-_found_without_log: set[Path] = set()
-
-
-class _Visit(sqlite3.Connection):
-    """Reading a file in WAL mode makes two beside it, which only a writer's close takes away."""
-
-    path: Path
-
-    def close(self) -> None:
-        super().close()
-        log = Path(f"{self.path}-wal")
-        with suppress(OSError, sqlite3.Error):
-            # An empty log has nothing to move into the file. SQLite keeps one that is in use.
-            if self.path in _found_without_log and log.stat().st_size == 0:
-                uri = f"{self.path.as_uri()}?mode=rw"
-                with closing(sqlite3.connect(uri, uri=True, timeout=0)) as last:
-                    last.execute("PRAGMA schema_version")
-        if not log.exists():
-            _found_without_log.discard(self.path)
-
-
-def open_file(address: Address) -> sqlite3.Connection:
-    if not address.path.is_file():
-        raise address.unreachable("there is no such file")
-    # A killed job leaves a journal, which only a connection that may write can roll back.
-    uri = f"{address.path.as_uri()}?mode={'rw' if address.is_scratch else 'ro'}"
-    path = address.path.resolve()
-    if not address.is_scratch and not Path(f"{path}-wal").exists():
-        _found_without_log.add(path)
-    try:
-        connection = sqlite3.connect(
-            uri, uri=True, isolation_level=None, check_same_thread=False, factory=_Visit
-        )
-    except sqlite3.Error as error:
-        raise address.unreachable(error) from error
-    connection.path = path
-    try:
-        connection.execute("SELECT count(*) FROM sqlite_master")
-    except sqlite3.Error as error:
-        connection.close()
-        raise address.unreachable(error) from error
-    connection.text_factory = lambda data: data.decode(errors="replace")
-    return connection
 
 
 class Reader:
@@ -78,7 +35,7 @@ class Reader:
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self.connection = open_file(address)
+        self.connection = open_connection(address)
         self.connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
 

@@ -6,7 +6,8 @@ from contextlib import closing, suppress
 
 from truepass.databases.address import Address
 from truepass.databases.schema import quoted
-from truepass.databases.sqlite.reader import Reader, open_file
+from truepass.databases.sqlite.connection import open_connection
+from truepass.databases.sqlite.reader import Reader
 from truepass.databases.state import (
     SEQUENCE_LEAP,
     Row,
@@ -33,11 +34,17 @@ class Store:
     def settle(self) -> None:
         if self._address.path.exists():
             # Opening rolls back what a killed job left half done.
-            open_file(self._address).close()
+            open_connection(self._address).close()
 
     def read(self) -> list[Table]:
         if not self._address.path.exists():
             return [schema_table([])]
+        try:
+            return self._read()
+        except sqlite3.Error as error:
+            raise self._address.unreachable(error) from error
+
+    def _read(self) -> list[Table]:
         with closing(Reader(self._address)) as reader:
             run = reader.connection.execute
             definitions = run(_DEFINITIONS).fetchall()
@@ -46,7 +53,8 @@ class Store:
             shadows = {row[1] for row in run("PRAGMA table_list") if row[2] == "shadow"}
             tables = [schema_table(definitions)]
             for table in reader.tables():
-                if not table.is_view and table.name not in shadows:
+                # Without its module, a virtual table has no columns, and its storage is compared.
+                if table.columns and not table.is_view and table.name not in shadows:
                     cursor = run(f"SELECT * FROM {table.sql_name}")
                     rows = _plain(within_limit(table.name, cursor))
                     tables.append(described(table, [each[0] for each in cursor.description], rows))
@@ -57,7 +65,7 @@ class Store:
         if not self._address.path.exists():
             return []
         spans = []
-        with closing(open_file(self._address)) as connection:
+        with closing(open_connection(self._address)) as connection:
             run = connection.execute
             listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE ?"
             for number, (name,) in enumerate(run(listed, ["% AUTOINCREMENT%"]).fetchall(), 1):
@@ -69,7 +77,7 @@ class Store:
         return spans
 
     def rewrite(self, table: str, column: str, changes: Mapping[Value, Value]) -> None:
-        with closing(open_file(self._address)) as connection, connection:
+        with closing(open_connection(self._address)) as connection, connection:
             run, name = connection.execute, quoted(column)
             connection.create_function("changed", 1, changes.get)
             try:
@@ -88,7 +96,10 @@ class Store:
         """Empty where our SQLite was built without `dbstat`."""
         if not self._address.path.exists():
             return {}
-        with closing(open_file(self._address)) as connection, suppress(sqlite3.OperationalError):
+        with (
+            closing(open_connection(self._address)) as connection,
+            suppress(sqlite3.OperationalError),
+        ):
             pages = "SELECT pageno, tbl_name FROM dbstat JOIN sqlite_master USING (name)"
             return dict(connection.execute(pages))
         return {}

@@ -16,7 +16,9 @@ _EARLIEST, _LATEST = -15 * HOUR, 7 * DAY
 
 
 @dataclass(frozen=True)
-class Clockwork:
+class ClockTimes:
+    """Those that a killed run wrote."""
+
     seed: State
     undisturbed: State
     masks: Masks

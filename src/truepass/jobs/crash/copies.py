@@ -65,7 +65,7 @@ def fresh_copies(rig: Rig, spares: Spares | None = None) -> Iterator[Copies]:
                 copy = Address.of_file(rig.mirror.root / database.place.inside, is_scratch=True)
             else:
                 copy = undo.enter_context((spares.take if spares else scratch_copy)(database.seed))
-            store = undo.enter_context(closing(copy.kind.part("store").Store(copy)))
+            store = undo.enter_context(closing(copy.kind.module("store").Store(copy)))
             stores[f"{database.label}:" if addresses else ""] = store
             addresses.append(copy)
         yield Copies(rig, addresses, stores)

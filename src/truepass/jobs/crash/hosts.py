@@ -20,7 +20,7 @@ class Host:
     """Its IPv4 address in the job's own network."""
 
 
-def parse_hosts(written: Iterable[str], databases: Sequence[sockets.Address]) -> tuple[Host, ...]:
+def parse_hosts(written: Iterable[str], databases: Sequence[sockets.Endpoint]) -> tuple[Host, ...]:
     hosts: list[Host] = []
     inside = {"localhost": LOOPBACK}
     for text in written:
@@ -47,7 +47,7 @@ def hosts_file(hosts: Iterable[Host]) -> str:
     return "".join(f"{address} {name}\n" for name, address in named.items())
 
 
-def _is_same(server: sockets.Address, name: str, port: int) -> bool:
+def _is_same(server: sockets.Endpoint, name: str, port: int) -> bool:
     if isinstance(server, str):
         return server.endswith(f".{port}") and LOOPBACK in _addresses(name)
     return server[1] == port and bool(_addresses(name) & _addresses(server[0]))

@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 
 from truepass.databases.state import ABSENT, SCHEMA, Table, Value
 from truepass.jobs.crash import stamps
+from truepass.jobs.crash.files import is_of_files
 from truepass.jobs.crash.habits import Habits
 from truepass.records.crash import Mask
 
@@ -39,6 +40,9 @@ class Masks:
     listed: list[Mask] = field(default_factory=list)
 
     def ignores(self, table: str, column: str | None = None) -> bool:
+        if is_of_files(table):
+            # Not by its parts: `--ignore log` may mean a table, and says nothing of ./out.log.
+            return self.matches({table if column is None else f"{table}.{column}"})
         names = {table, table.rpartition(":")[2], re.split(r"[.:]", table)[-1]}
         if column is not None:
             names = {column, *(f"{name}.{column}" for name in names)}
@@ -53,7 +57,9 @@ class Masks:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TwoRuns:
+    """What the masks are learnt from."""
+
     seed: State
     first: State
     second: State
@@ -85,38 +91,38 @@ class _Facts:
     """Whether its new values are generated ids, or follow a bumped sequence."""
 
 
-def learn_masks(evidence: Evidence, ignored: tuple[str, ...]) -> Masks:
+def learn_masks(runs: TwoRuns, ignored: tuple[str, ...]) -> Masks:
     masks = Masks(ignored)
     masks.listed += [Mask(pattern, "ignored, as asked") for pattern in ignored]
-    facts = {column: _facts(evidence, column) for column in _written_columns(evidence)}
+    facts = {column: _facts(runs, column) for column in _written_columns(runs)}
     # Of two columns with the same generated values, the key of the larger table is the origin.
-    for column in sorted(facts, key=lambda each: _rank(evidence, each, facts[each])):
-        if target := _referent(evidence, column, facts, masks):
+    for column in sorted(facts, key=lambda each: _rank(runs, each, facts[each])):
+        if target := _referent(runs, column, facts, masks):
             masks.references[column] = target
             masks.note(column, f"follows {'.'.join(target)}")
-        elif _is_serial(evidence, column, facts[column]):
-            is_reused = evidence.habits.removes_from(column[0])
+        elif _is_serial(runs, column, facts[column]):
+            is_reused = runs.habits.removes_from(column[0])
             masks.serials[column] = Serial(frozenset(facts[column].seed), is_reused)
             masks.note(column, "a generated id, so rows are matched by their content")
         elif not masks.ignores(column[0]) and not masks.ignores(*column):
-            _mask_stamps(evidence, column, facts[column], masks)
+            _mask_stamps(runs, column, facts[column], masks)
     masks.listed.sort(key=lambda mask: mask.place)
     return masks
 
 
-def _written_columns(evidence: Evidence) -> Iterator[Column]:
-    for name, table in evidence.first.items():
-        seed = evidence.seed.get(name)
+def _written_columns(runs: TwoRuns) -> Iterator[Column]:
+    for name, table in runs.first.items():
+        seed = runs.seed.get(name)
         if not name.endswith(SCHEMA) and (seed is None or seed.rows != table.rows):
             yield from ((name, column) for column in table.columns)
 
 
-def _facts(evidence: Evidence, column: Column) -> _Facts:
-    seed, first, second = (set(values) - {None, ABSENT} for values in evidence.values(column))
+def _facts(runs: TwoRuns, column: Column) -> _Facts:
+    seed, first, second = (set(values) - {None, ABSENT} for values in runs.values(column))
     novel = second - first - seed
 
     def is_bumped(value: Value) -> bool:
-        return isinstance(value, int) and any(value in span for span in evidence.bumped)
+        return isinstance(value, int) and any(value in span for span in runs.bumped)
 
     is_arbitrary = bool(novel) and (all(map(is_bumped, novel)) or all(map(_is_only_an_id, novel)))
     return _Facts(seed, first, second, is_arbitrary)
@@ -126,16 +132,16 @@ def _is_only_an_id(value: Value) -> bool:
     return _ANY_STAMP(value) in (stamps.ID, f"x'{stamps.ID}'")
 
 
-def _rank(evidence: Evidence, column: Column, facts: _Facts) -> tuple[int, ...]:
-    table, name = evidence.first[column[0]], column[1]
-    is_serial = name not in table.references and _is_serial(evidence, column, facts)
+def _rank(runs: TwoRuns, column: Column, facts: _Facts) -> tuple[int, ...]:
+    table, name = runs.first[column[0]], column[1]
+    is_serial = name not in table.references and _is_serial(runs, column, facts)
     return not is_serial, name not in table.generated, table.key != (name,), -len(facts.first)
 
 
 def _referent(
-    evidence: Evidence, column: Column, facts: Mapping[Column, _Facts], masks: Masks
+    runs: TwoRuns, column: Column, facts: Mapping[Column, _Facts], masks: Masks
 ) -> Column | None:
-    if declared := evidence.first[column[0]].references.get(column[1]):
+    if declared := runs.first[column[0]].references.get(column[1]):
         return declared if declared in masks.serials else masks.references.get(declared)
     ours = facts[column]
     for serial in masks.serials:
@@ -157,15 +163,15 @@ def _is_named_for(column: Column, serial: Column) -> bool:
     )
 
 
-def _is_serial(evidence: Evidence, column: Column, facts: _Facts) -> bool:
-    table, name = evidence.first[column[0]], column[1]
+def _is_serial(runs: TwoRuns, column: Column, facts: _Facts) -> bool:
+    table, name = runs.first[column[0]], column[1]
     if facts.is_arbitrary:
         is_number = any(isinstance(value, int) for value in facts.second)
         return table.key == (name,) or (is_number and _is_unique(table.values(name)))
     if name not in table.generated:
         return False
     # A table that the job creates, or one of SQLite's, has no sequence that we could have bumped.
-    told = evidence.habits.leaves_to_database(table.name, name, table.columns.index(name))
+    told = runs.habits.leaves_to_database(table.name, name, table.columns.index(name))
     return name.lower() == "id" and bool(facts.first - facts.seed) if told is None else told
 
 
@@ -173,17 +179,17 @@ def _is_unique(values: list[Value]) -> bool:
     return all(times == 1 for value, times in Counter(values).items() if value is not None)
 
 
-def _mask_stamps(evidence: Evidence, column: Column, facts: _Facts, masks: Masks) -> None:
+def _mask_stamps(runs: TwoRuns, column: Column, facts: _Facts, masks: Masks) -> None:
     first, second = (_stamps_among(run - facts.seed) for run in (facts.first, facts.second))
     # A clock that counts in minutes can give both runs the same time.
-    start, end = evidence.started - 60, evidence.ended
+    start, end = runs.started - 60, runs.ended
     steady = {each for each in first.keys() & second if not stamps.lies_between(each, start, end)}
     if not first.keys() - steady:
         return
     # These still count: the stamps that the job always writes, and those from before it.
     kept = steady | _stamps_among(facts.seed).keys()
     if kinds := {kind for stamp, kind in first.items() if stamp not in kept}:
-        masks.stamped[column] = stamps.Blur(kept, first.keys() - kept, evidence.aged)
+        masks.stamped[column] = stamps.Blur(kept, first.keys() - kept, runs.aged)
         names = {stamps.TIME: "times from the clock", stamps.ID: "generated ids"}
         masks.note(column, " and ".join(names[kind] for kind in sorted(kinds)))
 

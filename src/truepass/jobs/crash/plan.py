@@ -13,8 +13,9 @@ from truepass.core.settings import Settings
 from truepass.databases.address import Address, Kind, parse_address, parse_addresses
 from truepass.databases.commits.tripwire import Proxy
 from truepass.databases.copies import dump, scratch_copy
-from truepass.databases.sqlite.reader import open_file
+from truepass.databases.sqlite.connection import open_connection
 from truepass.jobs.crash import runtime
+from truepass.jobs.crash.files import table_name
 from truepass.jobs.crash.hosts import Host, parse_hosts
 from truepass.jobs.crash.request import Request
 from truepass.jobs.crash.snapshot import take_snapshot
@@ -94,7 +95,10 @@ def planned(request: Request, settings: Settings) -> Iterator[tuple[Plan, Path]]
         borrowed = take_snapshot(folder, tree / WORK, left_out)
         for name in ("home", "tmp"):
             (tree / name).mkdir()
-        watched = {name: _watch(name, n, folder, tree) for n, name in enumerate(request.watched)}
+        watched = {
+            table_name(name): _watch(name, number, folder, tree)
+            for number, name in enumerate(map(os.path.expanduser, request.watched))
+        }
         databases = tuple(_seed(request, sources, tree, undo))
         servers = [each.proxy.server for each in databases if isinstance(each, Server)]
         plan = Plan(
@@ -128,19 +132,13 @@ def _sources(request: Request) -> dict[Address, str]:
 
 
 def _level(request: Request, settings: Settings, *, needs_network: bool) -> Level:
+    sandbox.require_a_sandbox(
+        settings.sandbox,
+        "the job would run dozens of times, free to send mail, call services and change your files",
+    )
     level = sandbox.choose_level(settings.sandbox)
-    if level is Level.NONE:
-        if settings.sandbox != "none":
-            raise TruepassError(
-                "there is no sandbox here, and the job would run dozens of times, free to send "
-                "mail, call any service and change any file of yours",
-                "if that is safe for this job, pass --sandbox none",
-            )
-    elif (
-        (needs_network or request.hosts)
-        and not settings.allow_network
-        and not sandbox.can_stage(level)
-    ):
+    is_cut_off = level is not Level.NONE and not settings.allow_network
+    if (needs_network or request.hosts) and is_cut_off and not sandbox.can_stage(level):
         raise TruepassError(
             f"the {level} sandbox cannot let the job reach only its database here, and the job "
             "would run dozens of times",
@@ -191,7 +189,7 @@ def _make_way(tree: Path, place: Place) -> None:
 
 
 def _watch(name: str, number: int, folder: Path, tree: Path) -> Place:
-    place = _place(folder / os.path.expanduser(name), folder, f"watched-{number}")
+    place = _place(folder / name, folder, f"watched-{number}")
     if place.is_outside and (not place.original.is_dir() or folder.is_relative_to(place.original)):
         raise TruepassError(
             f"--watch cannot take {name}",
@@ -218,8 +216,7 @@ def _seed(
             yield File(label, written, place)
         else:
             seed = undo.enter_context(scratch_copy(source, scratch_servers))
-            is_apart = seed.parts["hosts"] != source.parts["hosts"]
-            proxy = source.kind.part("proxy").Proxy(label, source, seed, owns_server=is_apart)
+            proxy = source.kind.module("proxy").Proxy(label, source, seed)
             yield Server(label, written, seed, proxy)
 
 
@@ -233,7 +230,7 @@ def _copy_file(source: Address, target: Path) -> None:
     with suppress(OSError, TruepassError):
         if len(before := stamps()) == 1:
             shutil.copyfile(source.path, target)
-            open_file(Address.of_file(target, is_scratch=True)).close()
+            open_connection(Address.of_file(target, is_scratch=True)).close()
             if stamps() == before:
                 return
     target.unlink(missing_ok=True)

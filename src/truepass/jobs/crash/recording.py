@@ -13,8 +13,9 @@ from truepass.core.settings import Settings
 from truepass.core.text import count
 from truepass.jobs.crash.ageing import LONGEST_LEASE
 from truepass.jobs.crash.comparison import Yardstick
+from truepass.jobs.crash.files import is_of_files
 from truepass.jobs.crash.habits import Habits
-from truepass.jobs.crash.masks import Evidence, learn_masks
+from truepass.jobs.crash.masks import TwoRuns, learn_masks
 from truepass.jobs.crash.plan import Plan, planned
 from truepass.jobs.crash.points import Point, choose, unsteady_statements
 from truepass.jobs.crash.request import Request
@@ -86,11 +87,11 @@ def _start_record(plan: Plan, rig: Rig, first: Undisturbed) -> CrashRecord:
 def _baseline(request: Request, first: Undisturbed, second: Undisturbed, began: float) -> Baseline:
     habits = Habits(shape for shapes in first.history.shapes for shape in shapes.values())
     aged = request.age or LONGEST_LEASE
-    evidence = Evidence(
+    runs = TwoRuns(
         first.seed, first.end, second.end, second.bumped, habits, began, second.ended, aged
     )
     seconds = max(first.ran.seconds, second.ran.seconds)
-    return Baseline(first.seed, first.end, learn_masks(evidence, request.ignored), seconds)
+    return Baseline(first.seed, first.end, learn_masks(runs, request.ignored), seconds)
 
 
 def _compare(
@@ -101,7 +102,7 @@ def _compare(
     yardstick: Yardstick,
 ) -> CrashRecord:
     statements = dict.fromkeys(unsteady_statements(first.history, second.history))
-    files = [name for name, table in first.end.items() if table.columns == ("file", "line")]
+    files = filter(is_of_files, first.end)
     return changed(
         record,
         changed_anything=bool(yardstick.differences(first.seed)),

@@ -65,7 +65,7 @@ class Request:
         }
         for flag, values in flags.items():
             for value in filter(None, values):
-                yield from (flag, str(value).removesuffix(".0" * isinstance(value, float)))
+                yield from (flag, f"{value:.15g}" if isinstance(value, float) else str(value))
         if settings.allow_network:
             yield "--allow-network"
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace as changed
 
 from truepass.databases.commits.tripwire import Tripwire
 from truepass.databases.saved_states import save_state
-from truepass.jobs.crash.ageing import HOUR, LONGEST_LEASE, Clockwork
+from truepass.jobs.crash.ageing import HOUR, LONGEST_LEASE, ClockTimes
 from truepass.jobs.crash.comparison import Yardstick
 from truepass.jobs.crash.copies import Copies, fresh_copies
 from truepass.jobs.crash.invariants import check_disturbed
@@ -100,16 +100,16 @@ class _Worker:
         trial = changed(trial, violated_at_kill=violated, unchecked_at_kill=unchecked)
         _save(states, trial, copies, "after_kill")
         at_kill = {name: table for name, table in copies.read().items() if name not in watched}
-        clockwork = Clockwork(baseline.seed, baseline.end, baseline.masks, at_kill)
+        times = ClockTimes(baseline.seed, baseline.end, baseline.masks, at_kill)
         if age:
-            copies.rewrite(clockwork.changes(age))
+            copies.rewrite(times.changes(age))
         self._stopping.wait(self._request.wait)
         if line := self._request.recover:
             recovery = rig.run(copies.addresses, Tripwire(), self._limit, turn=2, shell_line=line)
             trial = changed(trial, recovery=recovery)
             if recovery.exit_code != 0:
                 return trial, False
-        skip = _Skip(copies, clockwork, math.inf if age else self._patience, self._limit / 2)
+        skip = _SkipAhead(copies, times, math.inf if age else self._patience, self._limit / 2)
         rerun = rig.run(copies.addresses, Tripwire(), self._limit, turn=1, meanwhile=skip)
         copies.settle()
         _save(states, trial, copies, "after_rerun")
@@ -122,23 +122,23 @@ class _Worker:
             violated=violated,
             differences=self._yardstick.differences(copies.read()),
         )
-        return trial, outcome_of(trial) in _MAY_BE_A_LEASE and clockwork.has_times
+        return trial, outcome_of(trial) in _MAY_BE_A_LEASE and times.has_times
 
 
-class _Skip:
+class _SkipAhead:
     """A rerun that outstays an undisturbed run may be waiting for the dead run's lease to end."""
 
-    def __init__(self, copies: Copies, clockwork: Clockwork, soon: float, late: float) -> None:
-        self._copies, self._clockwork, self._soon, self._late = copies, clockwork, soon, late
+    def __init__(self, copies: Copies, times: ClockTimes, soon: float, late: float) -> None:
+        self._copies, self._times, self._soon, self._late = copies, times, soon, late
         self.seconds = 0
 
     def __call__(self, elapsed: float) -> None:
         if elapsed < self._soon or self.seconds:
             return
         # With no deadline in sight it may only be slow, and our write could get in its way.
-        if self._clockwork.has_deadlines or (elapsed > self._late and self._clockwork.has_times):
+        if self._times.has_deadlines or (elapsed > self._late and self._times.has_times):
             self.seconds = HOUR
-            self._copies.rewrite(self._clockwork.changes(self.seconds))
+            self._copies.rewrite(self._times.changes(self.seconds))
 
 
 def _killed(point: Point, aim: Aim) -> Trial:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from truepass.core.text import count
 from truepass.databases.commits.statements import spelt_out, words_of
@@ -19,6 +20,7 @@ from truepass.jobs.crash.rig import Rig
 from truepass.records.crash import Gap, GapKind, Ran, Violation
 
 _SECONDS = 3600
+_SQLITE_HEADER = b"SQLite format 3\0"
 _COMMITS_OF_UPKEEP = 2
 """A SQLite file also counts a VACUUM, or a change of journal mode, as a commit."""
 
@@ -103,5 +105,14 @@ def _unwatched_files(copies: Copies, commits: list[Commit]) -> Iterator[Gap]:
         is_covered = copies.is_no_output(path) or any(map(path.is_relative_to, watched))
         if not is_covered and not path.is_dir():
             file = os.path.relpath(path, mirror.root / WORK)
-            is_database = file.removesuffix("-wal") in databases
+            # The Python hook takes a commit to an attached file for one to the main file.
+            main = file.removesuffix("-wal")
+            is_database = main in databases or _is_sqlite(mirror.root / WORK / main)
             yield Gap(GapKind.UNNAMED_DATABASE if is_database else GapKind.UNWATCHED_FILE, file)
+
+
+def _is_sqlite(path: Path) -> bool:
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER

@@ -29,7 +29,7 @@ LARGEST_TREE = 512 * 2**20
 _dask: Any = distributed
 
 
-class _Outpost(distributed.WorkerPlugin):
+class _Plugin(distributed.WorkerPlugin):
     """The scheduler keeps this, and hands it to each worker, the ones that join later too."""
 
     def __init__(self, start_worker: StartWorker[Any, Any], archive: bytes | None) -> None:
@@ -51,17 +51,24 @@ class _Outpost(distributed.WorkerPlugin):
         await asyncio.to_thread(self._tidy.close)
 
 
-def _work(outpost: str, sealed: "_Sealed") -> object:
+class _Opaque:
+    """Dask looks inside a list, tuple or dict for tasks of its own, but not inside this."""
+
+    def __init__(self, task: object) -> None:
+        self.task = task
+
+
+def _work(plugin: str, opaque: _Opaque) -> object:
     """Our errors travel as values, since Dask would log a raised one as a crash."""
     try:
-        return _dask.get_worker().plugins[outpost].threads.submit(sealed.task).result()
+        return _dask.get_worker().plugins[plugin].threads.submit(opaque.task).result()
     except TruepassError as error:
         return TruepassError(f"on {_dask.get_worker().address}: {error.message}", error.hint)
 
 
 class _Cluster(Generic[Task, Result]):
-    def __init__(self, client: Any, outpost: str) -> None:
-        self._client, self._outpost = client, outpost
+    def __init__(self, client: Any, plugin: str) -> None:
+        self._client, self._plugin = client, plugin
         self._news = Event()
 
     @property
@@ -82,7 +89,7 @@ class _Cluster(Generic[Task, Result]):
             raise _lost(error) from error
 
     def _submit(self, task: Task) -> Any:
-        future = self._client.submit(_work, self._outpost, _Sealed(task), pure=False)
+        future = self._client.submit(_work, self._plugin, _Opaque(task), pure=False)
         future.add_done_callback(lambda _: self._news.set())
         return future
 
@@ -96,13 +103,6 @@ class _Cluster(Generic[Task, Result]):
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > SECONDS_WITH_NO_WORKER:
                 raise _lost(f"it has had no worker for {SECONDS_WITH_NO_WORKER} s")
-
-
-class _Sealed:
-    """Dask looks inside a list, tuple or dict for tasks of its own, but not inside this."""
-
-    def __init__(self, task: object) -> None:
-        self.task = task
 
 
 def _result(future: Any) -> Any:
@@ -120,15 +120,15 @@ def cluster_executor(
     start_worker: StartWorker[Task, Result], address: str, tree: Path | None
 ) -> Iterator[_Cluster[Task, Result]]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    outpost = _Outpost(start_worker, _packed(tree) if tree else None)
+    plugin = _Plugin(start_worker, _packed(tree) if tree else None)
     with _connect(address) as client:
         _check_versions(client)
         try:
-            client.register_plugin(outpost)
-            yield _Cluster(client, outpost.name)
+            client.register_plugin(plugin)
+            yield _Cluster(client, plugin.name)
         finally:
             with suppress(Exception):
-                client.unregister_worker_plugin(outpost.name)
+                client.unregister_worker_plugin(plugin.name)
 
 
 def _connect(address: str) -> Any:

@@ -129,11 +129,11 @@ def choose_level(wanted: str = "auto") -> Level:
     return Level(wanted)
 
 
-def require_a_sandbox(wanted: str) -> None:
-    """Before any code of a model's is run."""
+def require_a_sandbox(wanted: str, why: str = "code that a model wrote runs only in one") -> None:
+    """Before anything is run that needs the user's consent to run without one."""
     if wanted != "none" and choose_level(wanted) is Level.NONE:
         raise TruepassError(
-            "no sandbox works on this machine, and code that a model wrote runs only in one",
+            f"no sandbox works on this machine, and {why}",
             "install bubblewrap, or accept the risk with --sandbox none",
         )
 
