@@ -1,6 +1,6 @@
 """What a crash trial costs beyond the job's own two runs, and what watching costs the job.
 
-Run on an idle machine, from the repository's root: .venv/bin/python -m benchmarks.crash
+Run on an idle machine, from the repository's root: python -m benchmarks.crash
 """
 
 import os
@@ -31,7 +31,9 @@ from truepass.jobs.repro.fixtures.postgres import start_postgres
 from truepass.records.crash import judge
 from truepass.system.scratch import scratch_folder
 
-JOB = (sys.executable, "billing.py", "run")
+# It skips Python's shutdown, in which pymongo waits up to half a second for a sleeping thread.
+# A killed run never pays that, so two plain runs would take longer than a whole trial.
+JOB = (sys.executable, "-c", "import billing, os; billing.run('2026-01', 1); os._exit(0)")
 REPEATS = 3
 
 
@@ -55,9 +57,7 @@ def example(servers, users):
 def plain_run(folder, urls):
     with ExitStack() as stack:
         copies = [stack.enter_context(scratch_copy(parse_address(url))).url for url in urls]
-        # Polling, as through the proxy: pymongo takes half a second to close a streaming monitor.
-        mongo = "".join(f"{url}&serverMonitoringMode=poll" for url in copies[1:])
-        env = os.environ | {"DATABASE_URL": copies[0], "MONGO_URL": mongo}
+        env = os.environ | {"DATABASE_URL": copies[0], "MONGO_URL": "".join(copies[1:])}
         started = time.perf_counter()
         subprocess.run(JOB, cwd=folder, env=env, check=True)
         return time.perf_counter() - started

@@ -1,7 +1,7 @@
 """`invariants check` beside its own queries on a bare driver, and its memory as the data grows.
 
 Run on an idle machine, from the repository's root, naming any of sqlite, postgres, mongo, cross:
-.venv/bin/python -m benchmarks.invariants sqlite postgres
+python -m benchmarks.invariants sqlite postgres
 """
 
 import json

@@ -171,9 +171,12 @@ def test_queries_that_are_not_run_are_pointed_out(job):
     job.activate("more/B", "SELECT * FROM users")
     job.activate("staged/C", "SELECT * FROM users")
     job.project.write({"invariants/A.sql": "SELECT * FROM users"})
+    job.project.write({"invariants/D.check.json": '{"collection": "users", "pipeline": []}'})
     [notice] = job.run("check").json["findings"]
     assert notice["code"] == "STRAY_FILE"
-    assert re.findall(r"[\w/]+\.sql", notice["message"]) == [
+    assert re.findall(r"invariants/[\w/.]+", notice["message"]) == [
         "invariants/A.sql",
+        "invariants/D.check.json",
+        "invariants/more/B.json",
         "invariants/more/B.sql",
     ]

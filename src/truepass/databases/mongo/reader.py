@@ -4,11 +4,12 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 from bson import json_util
 from bson.errors import BSONError
+from pymongo.command_cursor import CommandCursor
 from pymongo.errors import ConnectionFailure, ExecutionTimeout, PyMongoError
 
 from truepass.databases import pipelines
@@ -73,8 +74,8 @@ class Reader:
         return Table(name, name, definition, columns, ("_id",), is_view=is_view)
 
     def run(self, query: Pipeline, parameters: Parameters, seconds: float) -> Result:
-        with self._reading(query, parameters, seconds, _COUNTED) as documents:
-            (both,) = documents
+        with self._reading(query, parameters, seconds, _COUNTED) as batches:
+            (both,) = chain.from_iterable(batches)
         samples = tuple(sample(list(found), tuple(found.values())) for found in both["samples"])
         return Result(both["counted"][0]["rows"] if samples else 0, samples)
 
@@ -83,14 +84,13 @@ class Reader:
         self, query: Pipeline, parameters: Parameters, seconds: float
     ) -> Iterator[tuple[list[str], Batches]]:
         columns = pipelines.projected(query)
-        with self._reading(query, parameters, seconds, []) as documents:
-            rows = ([at(found, column) for column in columns] for found in documents)
-            yield columns, iter(lambda: list(islice(rows, BATCH)), [])
+        with self._reading(query, parameters, seconds, []) as batches:
+            yield columns, (_rows(documents, columns) for documents in batches)
 
     @contextmanager
     def _reading(
         self, query: Pipeline, parameters: Parameters, seconds: float, then: list[Document]
-    ) -> Iterator[Iterator[Document]]:
+    ) -> Iterator[Iterator[list[Document]]]:
         pipelines.refuse_unless_read_only(query)
         try:
             # MongoDB reads a misspelt collection as an empty one, and the check would pass.
@@ -104,10 +104,26 @@ class Reader:
                 allowDiskUse=True,
                 batchSize=BATCH,
             ) as cursor:
-                yield cursor
+                yield _batches(cursor)
         except ExecutionTimeout as error:
             raise too_slow(seconds) from error
         except ConnectionFailure as error:
             raise self.address.unreachable(message_of(error)) from error
         except (PyMongoError, BSONError, ValueError, TypeError, ArithmeticError) as error:
             raise QueryError(message_of(error)) from error
+
+
+def _batches(cursor: CommandCursor[Document]) -> Iterator[list[Document]]:
+    """To be handed the documents one by one would take longer than to decode them."""
+    while cursor.alive:
+        yield cursor.to_list(BATCH)
+
+
+def _rows(documents: list[Document], columns: list[str]) -> list[tuple[object, ...]]:
+    values = (
+        [at(one, name) for one in documents]
+        if "." in name
+        else [one.get(name) for one in documents]
+        for name in columns
+    )
+    return list(zip(*values, strict=True))

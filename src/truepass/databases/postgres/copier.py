@@ -12,7 +12,7 @@ from psycopg import sql
 
 from truepass.core.errors import TruepassError
 from truepass.databases.address import Address
-from truepass.databases.postgres.connection import message_of, open_connection
+from truepass.databases.postgres.connection import as_our_errors, message_of, open_connection
 from truepass.databases.schema import quoted
 from truepass.system.process import run
 
@@ -35,14 +35,14 @@ def restore(file: Path, target: Address) -> None:
 
 def create(server: Address, name: str, like: Address | None, *, clone: bool = False) -> None:
     """With the locale and the settings of `like`. With `clone`, its content too."""
-    how = sql.SQL("TEMPLATE template0")
+    how: sql.Composable = sql.SQL("TEMPLATE template0")
     settings: list[str] = []
     if like:
         with open_connection(like) as original:
             locale = original.execute(_LOCALE).fetchall()[0]
             settings = [setting for (setting,) in original.execute(_OWN_SETTINGS)]
             template = sql.Identifier(original.info.dbname if clone else "template0")
-        how = sql.SQL("TEMPLATE {} ENCODING {} LC_COLLATE {} LC_CTYPE {}").format(template, *locale)  # type: ignore[assignment]
+        how = sql.SQL("TEMPLATE {} ENCODING {} LC_COLLATE {} LC_CTYPE {}").format(template, *locale)
     try:
         with open_connection(server) as admin:
             admin.execute(sql.SQL("CREATE DATABASE {} {}").format(sql.Identifier(name), how))
@@ -59,11 +59,8 @@ def create(server: Address, name: str, like: Address | None, *, clone: bool = Fa
 
 
 def drop(server: Address, name: str) -> None:
-    try:
-        with open_connection(server) as admin:
-            admin.execute(f"DROP DATABASE IF EXISTS {quoted(name)} WITH (FORCE)")
-    except psycopg.Error as error:
-        raise server.unreachable(message_of(error)) from error
+    with as_our_errors(server), open_connection(server) as admin:
+        admin.execute(f"DROP DATABASE IF EXISTS {quoted(name)} WITH (FORCE)")
 
 
 def _run(program: str, address: Address, *arguments: str) -> None:

@@ -11,7 +11,7 @@ from psycopg.types.string import TextLoader
 from truepass.databases.address import Address
 from truepass.databases.interface import BATCH, Batches
 from truepass.databases.postgres.catalogue import read_tables, volatile_function
-from truepass.databases.postgres.connection import message_of, open_connection
+from truepass.databases.postgres.connection import as_our_errors, message_of, open_connection
 from truepass.databases.queries import (
     MOST_ROWS,
     SAMPLES,
@@ -45,10 +45,8 @@ class Reader:
         self.connection.close()
 
     def tables(self) -> tuple[Table, ...]:
-        try:
+        with as_our_errors(self.address):
             return read_tables(self.connection)
-        except psycopg.Error as error:
-            raise self.address.unreachable(message_of(error)) from error
 
     def run(self, query: Sql, parameters: Parameters, seconds: float) -> Result:
         with self._reading(query, parameters, seconds) as (text, values):

@@ -14,7 +14,7 @@ from psycopg.types.string import TextLoader
 
 from truepass.databases.address import Address
 from truepass.databases.postgres.catalogue import read_tables
-from truepass.databases.postgres.connection import Connection, message_of, open_connection
+from truepass.databases.postgres.connection import Connection, as_our_errors, open_connection
 from truepass.databases.schema import quoted
 from truepass.databases.state import (
     MOST_ROWS,
@@ -52,6 +52,13 @@ class _NumericLoader(Loader):
         return int(Decimal(text)) if text.removeprefix("-").isdecimal() else text
 
 
+_NUMBERS: dict[str, type[Loader]] = {
+    **dict.fromkeys(("int2", "int4", "int8"), IntLoader),
+    **dict.fromkeys(("float4", "float8"), FloatLoader),
+    "numeric": _NumericLoader,
+}
+
+
 class Store:
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -66,14 +73,13 @@ class Store:
 
     def settle(self) -> None:
         """A statement in flight goes on, and may commit, after its client has died."""
-        while self._connection.execute(_END_OTHER_SESSIONS).fetchall()[0][0]:
-            time.sleep(0.005)
+        with as_our_errors(self._address):
+            while self._connection.execute(_END_OTHER_SESSIONS).fetchall()[0][0]:
+                time.sleep(0.005)
 
     def read(self) -> list[Table]:
-        try:
+        with as_our_errors(self._address):
             return self._read()
-        except psycopg.Error as error:
-            raise self._address.unreachable(message_of(error)) from error
 
     def _read(self) -> list[Table]:
         listed = read_tables(self._connection)
@@ -93,15 +99,8 @@ class Store:
     def _plain_cursor(self) -> psycopg.Cursor[tuple[Value, ...]]:
         """Numbers as numbers, and all else as PostgreSQL writes it."""
         cursor = self._connection.cursor()
-        own: dict[str, type[Loader]] = {
-            "int2": IntLoader,
-            "int4": IntLoader,
-            "int8": IntLoader,
-            "numeric": _NumericLoader,
-        }
-        own |= {"float4": FloatLoader, "float8": FloatLoader}
         for kind in cursor.adapters.types:
-            cursor.adapters.register_loader(kind.oid, own.get(kind.name, TextLoader))
+            cursor.adapters.register_loader(kind.oid, _NUMBERS.get(kind.name, TextLoader))
             if kind.array_oid:
                 cursor.adapters.register_loader(kind.array_oid, TextLoader)
         return cursor

@@ -54,10 +54,6 @@ class SqliteHooks:
             self._library = folder / "preload.so"
             self._library.write_bytes(code)
 
-    @property
-    def sees_every_language(self) -> bool:
-        return self._library is not None
-
     def variables(self, python_path: str) -> dict[str, str]:
         variables = {"PYTHONPATH": os.pathsep.join(filter(None, (str(self.folder), python_path)))}
         return variables | ({"LD_PRELOAD": str(self._library)} if self._library else {})

@@ -13,11 +13,12 @@ from truepass.databases.state import Row, Table, within_limit
 
 def table_name(watched: str) -> str:
     """A path, so that the folder `invoices` is never taken for a database's table of that name."""
-    return os.path.join(os.curdir, os.path.normpath(watched))
+    path = os.path.normpath(watched)
+    return path if is_of_files(path) else f"./{path}"
 
 
 def is_of_files(table: str) -> bool:
-    return table.startswith(("./", "/"))
+    return table.startswith(("./", "../", "/"))
 
 
 def read_files(name: str, place: Path, is_left_out: Callable[[Path], bool]) -> Table:

@@ -94,11 +94,12 @@ def active_paths(folder: Path) -> list[Path]:
 
 
 def stray_paths(folder: Path, invariants: Sequence[Invariant]) -> list[Path]:
-    """What looks like an invariant and is not run: SQL with no JSON, or both in a subfolder."""
+    """What looks like an invariant and is not run: a query on its own, or one in a subfolder."""
     used = {check_path(folder, one.file.check_ref) for one in invariants}
+    used |= {one.path for one in invariants}
     below = (p for p in folder.glob("*/*") if p.parent.name not in _THE_PIPELINES_OWN)
-    queries = (path for path in (*folder.iterdir(), *below) if path.suffix.lower() == ".sql")
-    return sorted(path for path in queries if path not in used)
+    unused = (p for p in (*folder.iterdir(), *below) if p not in used and p.name[0] != ".")
+    return sorted(path for path in unused if path.suffix.lower() in (".sql", ".json"))
 
 
 def _holds_a_query(path: Path) -> bool:

@@ -69,7 +69,7 @@ class Checking(Data, frozen=True, tag="check"):
     invariants: tuple[Checked, ...]
     out_of_scope: tuple[str, ...] = ()
     stray_files: tuple[str, ...] = ()
-    """SQL files in the folder to which no active invariant points."""
+    """SQL and JSON files in the folder that are no part of an active invariant."""
 
 
 def row_as_text(row: dict[str, Plain]) -> str:
