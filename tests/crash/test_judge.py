@@ -31,12 +31,13 @@ DIFFERENCES = st.lists(
     ),
     max_size=2,
 ).map(tuple)
-CONVERGED = Trial("after:00000000:1", "after", killed=True, rerun=FINE)
+CONVERGED = Trial("after:00000000:1", "after", killed=True, commit=1, rerun=FINE)
 TRIALS = st.just(CONVERGED) | st.builds(
     Trial,
     point=st.just("before:00000000:1"),
     side=st.just("before"),
     killed=st.booleans(),
+    commit=st.just(1),
     violated_at_kill=VIOLATIONS,
     rerun=st.none() | RUNS,
     violated=VIOLATIONS,
@@ -74,7 +75,7 @@ def test_a_pass_needs_a_steady_job_that_was_killed_and_converged_every_time(run)
 
 def doubled(point, table):
     difference = Difference(table, Change.DOUBLED, 1, (), ())
-    return Trial(point, "after", killed=True, rerun=FINE, differences=(difference,))
+    return Trial(point, "after", killed=True, commit=1, rerun=FINE, differences=(difference,))
 
 
 @given(st.lists(TRIALS, max_size=3))

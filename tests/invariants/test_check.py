@@ -117,7 +117,9 @@ def test_pytest_with_half_of_its_flags_is_an_error(job, flags, words):
 def test_pytest_fails_on_a_parameter_that_no_row_has(job):
     data = ["--invariants-db=sqlite:///billing.db", "--invariants-param=month=2026-1"]
     done = run_pytest(job, "--invariants=invariants", *data)
-    assert (done.returncode, "no row has the value of :month" in done.stdout) == (1, True)
+    assert "INV-002.json::INV-002 FAILED" in done.stdout
+    assert "PytestWarning: no row has the value of :month" in done.stdout
+    assert "1 failed, 2 passed" in done.stdout
 
 
 def test_pytest_passes_on_invariants_alone(job):

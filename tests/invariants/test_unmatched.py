@@ -41,8 +41,16 @@ def test_a_mistyped_month_is_inconclusive(job):
 
     ran = job.run("check")
 
-    assert (ran.exit_code, ran.codes) == (3, {"NO_ROW_MATCHES"})
+    assert (ran.exit_code, ran.codes) == (3, {"NO_ROW_MATCHES", "NO_ROW_YET"})
     assert ran.json["invariants"][0]["unmatchedParameters"] == ["month"]
+
+
+def test_an_always_invariant_holds_before_the_job_has_run(job):
+    job.parameters = ["month=2026-02"]
+
+    ran = job.run("check", "--scope=always")
+
+    assert (ran.exit_code, "NO_ROW_YET" in ran.codes) == (0, True)
 
 
 def test_however_the_query_compares_it(bare, kind):
@@ -54,15 +62,15 @@ def test_however_the_query_compares_it(bare, kind):
         "WITH bad AS (SELECT * FROM orders WHERE cents < 0) SELECT * FROM bad WHERE month = :month",
         "SELECT * FROM refunds r JOIN orders o ON r.cents > o.cents AND o.month = :month",
     ):
-        bare.activate("A", query, kind)
+        bare.activate("A", query, kind, scope="step_complete")
         assert exit_codes(bare, "2026-01", "2026-1") == [0, 3], query
 
 
 def test_a_month_with_no_refunds_is_known_by_its_orders(bare, kind):
-    bare.activate("A", NO_NEGATIVE_REFUND, kind)
+    bare.activate("A", NO_NEGATIVE_REFUND, kind, scope="step_complete")
     assert exit_codes(bare, "2026-01") == [3]
 
-    bare.activate("B", NO_NEGATIVE_REFUND.replace("refunds", "orders"), kind)
+    bare.activate("B", NO_NEGATIVE_REFUND.replace("refunds", "orders"), kind, scope="step_complete")
     assert exit_codes(bare, "2026-01") == [0]
 
 
@@ -75,7 +83,7 @@ def test_a_month_with_no_refunds_is_known_by_its_orders(bare, kind):
 )
 def test_a_query_whose_rule_is_that_no_row_matches_holds(bare, query):
     bare.execute(SHOP)
-    bare.activate("A", query)
+    bare.activate("A", query, scope="step_complete")
     assert exit_codes(bare, "2026-02") == [0]
 
 
@@ -99,5 +107,10 @@ def test_in_a_pipeline_and_across_databases(bare, mongo_url):
             ({"inputs": {"o": cents}, "sql": "SELECT * FROM o WHERE cents < 0"}, 3),
             (orders(by_id, {"$match": {"_id": ":month"} | negative}), 0),
         ):
-            bare.activate("A", json.dumps(query), "cross" if "inputs" in query else "mongo")
+            bare.activate(
+                "A",
+                json.dumps(query),
+                "cross" if "inputs" in query else "mongo",
+                scope="step_complete",
+            )
             assert exit_codes(bare, "2026-01", "2026-1") == [0, mistyped], query

@@ -1,6 +1,7 @@
 """Active invariants on a database, and their own weakenings."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.judges.candidates import judge
 from tests.judges.tables import (
@@ -46,10 +47,18 @@ def test_an_invariant_holds_at_just_the_expected_count(violations, expected, fin
     ],
 )
 def test_holding_on_no_rows_at_all_is_no_pass(violations, findings):
-    step = Checking((checked(violations, unmatched_parameters=("day",)),))
+    one = checked(violations, unmatched_parameters=("day",))
+    step = Checking((replace(one, scope=Scope.STEP_COMPLETE),))
 
     assert severities(judge(step)) == findings
     assert places(judge(step)) == [("one", "one.sql", 1)]
+
+
+def test_what_must_always_hold_may_hold_before_there_is_a_row():
+    step = Checking((checked(0, unmatched_parameters=("day",)),))
+
+    assert severities(judge(step)) == {"NO_ROW_YET": NOTICE}
+    assert judge(step).verdict == "pass"
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def broken(invariant="INV-1"):
 
 def trial(point="after:ab:1", **facts):
     """Killed, and run again to the same end, unless `facts` say otherwise."""
-    return Trial(point, "after", **{"killed": True, "rerun": FINE} | facts)
+    return Trial(point, "after", **{"killed": True, "commit": 1, "rerun": FINE} | facts)
 
 
 def run(*trials, **facts):

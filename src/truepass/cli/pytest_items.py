@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -15,7 +15,7 @@ from truepass.databases.group import reading
 from truepass.jobs.invariants.active import load_invariants
 from truepass.jobs.invariants.checking import check_all, in_scope, parse_parameters
 from truepass.jobs.invariants.files import keyword
-from truepass.records.invariants.checking import Checked, Scope
+from truepass.records.invariants.checking import Checked, Scope, no_row_has
 
 
 class InvariantsPlugin:
@@ -75,13 +75,18 @@ class _InvariantItem(pytest.Item):
     def runtest(self) -> None:
         """pytest has no `inconclusive`, so one that could not be checked fails."""
         try:
-            if not (finding := self._plugin.results[self.name].finding):
-                return
-            lines, hint = [finding.message, *finding.details], finding.hint
+            checked = self._plugin.results[self.name]
         except TruepassError as error:
-            lines, hint = [error.message], error.hint
-        text = "\n  ".join(map(printable, [*lines, f"hint: {hint}"] if hint else lines))
-        pytest.fail(Redactor().redact(text), pytrace=False)
+            _fail([error.message], error.hint)
+        if finding := checked.finding:
+            _fail([finding.message, *finding.details], finding.hint)
+        if checked.unmatched_parameters:
+            self.warn(pytest.PytestWarning(no_row_has(checked.unmatched_parameters)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
+
+
+def _fail(lines: list[str], hint: str | None) -> NoReturn:
+    text = "\n  ".join(map(printable, [*lines, f"hint: {hint}"] if hint else lines))
+    raise pytest.fail.Exception(Redactor().redact(text), pytrace=False) from None

@@ -145,9 +145,9 @@ def _killed(point: Point, aim: Aim) -> Trial:
     previous, target, following = point.nearby
     target = in_words(aim.target) or target
     if point.side == "after":
-        return Trial(point.id, point.side, True, target, following, commit=point.commit)
+        return Trial(point.id, point.side, True, point.commit, target, following)
     previous = in_words(aim.previous) or previous if aim.previous else ()
-    return Trial(point.id, point.side, True, previous, target, commit=point.commit)
+    return Trial(point.id, point.side, True, point.commit, previous, target)
 
 
 def _save(

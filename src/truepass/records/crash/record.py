@@ -73,6 +73,8 @@ class Trial(Data, frozen=True):
     point: str
     side: Literal["before", "after"]
     killed: bool
+    commit: int
+    """Which of the undisturbed run's commits it aimed at, from 1."""
     committed: tuple[str, ...] = ()
     """The writes of the last commit before the kill."""
     uncommitted: tuple[str, ...] = ()
@@ -86,8 +88,6 @@ class Trial(Data, frozen=True):
     """How much older the killed run's times were made, because the rerun seemed to be waiting."""
     converges_when_aged: bool | None = None
     """Whether a second try converged, with the data a day older. None if none was made."""
-    commit: int = 0
-    """Which of the undisturbed run's commits it aimed at, from 1."""
     unchecked_at_kill: tuple[str, ...] = ()
     """The `always` invariants that read a table which the job had not yet made."""
 

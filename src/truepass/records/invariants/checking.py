@@ -1,6 +1,6 @@
 """What `invariants check` saw, and its judge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from truepass.core.data import Data
@@ -42,7 +42,9 @@ class Checked(Data, frozen=True):
             return Verdict.INCONCLUSIVE
         if self.violations != self.expected:
             return Verdict.FAIL
-        return Verdict.INCONCLUSIVE if self.unmatched_parameters else Verdict.PASS
+        # Only `always` is meant to be checked before the job has written a row.
+        is_vacuous = self.unmatched_parameters and self.scope is not Scope.ALWAYS
+        return Verdict.INCONCLUSIVE if is_vacuous else Verdict.PASS
 
     @property
     def finding(self) -> Finding | None:
@@ -52,8 +54,7 @@ class Checked(Data, frozen=True):
         if self.verdict is Verdict.PASS:
             return None
         if self.verdict is Verdict.INCONCLUSIVE:
-            names = " or ".join(f":{name}" for name in self.unmatched_parameters)
-            message = f"no row has the value of {names}"
+            message = no_row_has(self.unmatched_parameters)
             return Finding(
                 "NO_ROW_MATCHES", self.verdict, message, self.id, self.path, 1, hint=UNMATCHED_HINT
             )
@@ -76,6 +77,10 @@ def row_as_text(row: dict[str, Plain]) -> str:
     return ", ".join(f"{name}={'NULL' if v is None else v}" for name, v in row.items())
 
 
+def no_row_has(parameters: Iterable[str]) -> str:
+    return "no row has the value of " + " or ".join(f":{name}" for name in parameters)
+
+
 def judge_checking(step: Checking) -> Judgement:
     verdicts = [checked.verdict for checked in step.invariants]
     findings = (*filter(None, (checked.finding for checked in step.invariants)), *_notices(step))
@@ -93,6 +98,10 @@ def judge_checking(step: Checking) -> Judgement:
 
 
 def _notices(step: Checking) -> Iterator[Finding]:
+    holding = (one for one in step.invariants if one.verdict is Verdict.PASS)
+    if names := sorted({name for one in holding for name in one.unmatched_parameters}):
+        message = f"{no_row_has(names)}, so the `always` invariants had little to look at"
+        yield Finding("NO_ROW_YET", Verdict.PASS, message, hint=UNMATCHED_HINT)
     if step.stray_files:
         message = f"not run: {some(list(step.stray_files), 5)}"
         hint = "a query needs an <id>.json directly in the invariants folder"
