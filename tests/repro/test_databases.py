@@ -2,8 +2,7 @@ import psycopg
 import pymongo
 import pytest
 
-from tests.support.databases import installed_by_ci
-from tests.support.services import require
+from tests.support.services import installed_by_ci, require
 from truepass.core.errors import TruepassError
 from truepass.jobs.repro.fixtures import mongodb, postgres
 

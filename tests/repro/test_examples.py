@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.databases import installed_by_ci
-from tests.support.services import require
+from tests.support.services import installed_by_ci, require
 from truepass.jobs.repro.fixtures import postgres, trino
 from truepass.jobs.repro.state import Shelf
 
