@@ -7,6 +7,7 @@ SWALLOWS = [
     TRY + "+  except KeyError:\n+    pass  # known\n   more()",
     TRY + "+  except KeyError: return None",
     TRY + "+  except KeyError as error:\n+    self.logger.warning('%s', error)\n+    continue",
+    TRY + "+  except KeyError:\n-    more()\n+    pass",
     TRY + "+  except:\n+    return 0",
     TRY + "+  except (KeyError, Exception):\n+    return 0",
     "-  except OSError:\n+  except (OSError, KeyError):\n     pass",
@@ -37,5 +38,6 @@ HANDLES = [
     "+  total = 0  # or we would rescue it, and suppress() it",
     BRACES + "+  } catch (NumberFormatException e) {\n+    return fallback;\n+  }",
     BRACES + "+  }\n+  catch (FormatException)\n+  {\n+    return 0;\n+  }",
+    BRACES + "+  } catch (TimeoutException e) { log.warn(e); retry(); }",
     "   work\n+rescue KeyError\n+  default\n end",
 ]

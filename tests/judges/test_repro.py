@@ -1,5 +1,6 @@
 """The verdict of a scenario."""
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from truepass.records.repro import (
     Fault,
     FixtureState,
     ProbeRun,
+    Record,
     ReproRecord,
     Sighting,
     holds,
@@ -172,6 +174,20 @@ def test_each_finding_names_its_fixture_run_or_check():
     subjects = [subject for subject, _, _ in places(judge(record))]
 
     assert subjects == ["db", "read/control", "read/pause", "rows"]
+
+
+def test_a_failed_check_gives_what_was_expected_and_then_what_was_observed():
+    assert numbers(judge(scenario(checks=(Check("rows", 7, "at most", 5),))).summary) == [5, 7]
+
+
+def test_a_record_with_every_role_owner_and_relation_reads_back_as_it_was():
+    record = scenario(
+        (replace(CONTROL, role="warm-up"), CONTROL, PAUSED),
+        fixtures=(DB, replace(DB, owner="external-owned")),
+        checks=tuple(Check("rows", 1, how, 1) for how in ("equals", "at least", "at most")),
+    )
+
+    assert msgspec.json.decode(msgspec.json.encode(record), type=Record) == record
 
 
 def test_a_scenario_can_say_that_its_stored_runs_do_not_count():
