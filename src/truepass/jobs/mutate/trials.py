@@ -141,7 +141,8 @@ class Trials:
             return tried
         ran = places(order.covering) if order.is_covered else []
         named = tuple(self._planner.ids[index] for index in ran[:_NAMED_TESTS])
-        return replace(tried, diff=self._targets.diff(mutant), ran_by=named, ran_by_count=len(ran))
+        diff, at_import = self._targets.diff(mutant), self._planner.runs_outside_tests(mutant)
+        return replace(tried, diff=diff, ran_by=named, ran_by_count=len(ran), at_import=at_import)
 
 
 def _forked_from(order: Order) -> int:

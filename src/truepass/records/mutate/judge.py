@@ -82,7 +82,8 @@ def _of_mutant(mutant: Tried, code: str, message: str, verdict: Verdict) -> Find
     details = mutant.diff.lines if mutant.diff else []
     if mutant.ran_by:
         more = mutant.ran_by_count - len(shown := mutant.ran_by[:3])
-        details.append(f"run by {some(list(shown))}" + f" and {more:,} more" * bool(more))
+        how = "run at import, before" if mutant.at_import else "run by"
+        details.append(f"{how} {some(list(shown))}" + f" and {more:,} more" * bool(more))
     line = mutant.location.start.line
     return Finding(code, verdict, message, mutant.id, mutant.path, line, tuple(details))
 

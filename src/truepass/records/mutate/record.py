@@ -51,10 +51,12 @@ class Tried(Data, frozen=True, omit_defaults=True):
     note: str | None = None
     reused: bool = False
     diff: Diff | None = None
-    """Kept, like the next two, only for a mutant that was not caught."""
+    """Kept, like the next three, only for a mutant that was not caught."""
     ran_by: tuple[str, ...] = ()
     """The first few."""
     ran_by_count: int = 0
+    at_import: bool = False
+    """Its line runs outside any test, so they all count as having run it."""
 
 
 class LeftOut(Data, frozen=True):

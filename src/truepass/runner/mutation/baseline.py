@@ -56,10 +56,14 @@ class _Surveys:
         ahead, back = (Survey(self.slots, True, backwards, direct) for backwards in (False, True))
         forwards, backwards = self._run(ahead, back)
         if not forwards.passed:
+            if direct and forwards.failures:
+                again, plain = self._run(ahead, Survey(None, forked=False))
+                self._refuse_flaky(forwards, again)
+                if plain.failures:
+                    raise UnfitSuiteError(_faults(plain))
+                return self.in_forks(direct=False)
             if forwards.failures:
                 self._refuse_flaky(forwards, *self._run(ahead))
-            if direct and forwards.failures:
-                return self.in_forks(direct=False)
             return "the suite does not pass when it is traced in a fork"
         assert forwards.findings
         found = forwards.findings

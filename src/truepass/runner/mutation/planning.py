@@ -94,10 +94,15 @@ class Planner:
             yield (order := self._order(first))
             yield from (replace(order, mutant=mutant) for mutant in others)
 
-    def _order(self, mutant: Mutant) -> Order:
+    def runs_outside_tests(self, mutant: Mutant) -> bool:
+        return not self._early.isdisjoint(self._slots_of(mutant))
+
+    def _slots_of(self, mutant: Mutant) -> range:
         base, (first, last) = self._slots[mutant.path][0], mutant.edit.statement
-        slots = range(base + first, base + last + 1)
-        is_early = not self._early.isdisjoint(slots)
+        return range(base + first, base + last + 1)
+
+    def _order(self, mutant: Mutant) -> Order:
+        slots, is_early = self._slots_of(mutant), self.runs_outside_tests(mutant)
         is_everywhere = is_early or not self._wide.isdisjoint(slots) or not self._is_traced
         covering = self.everything if is_everywhere else self._reached_by(slots)
         is_covered = bool(covering)
