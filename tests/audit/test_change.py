@@ -87,6 +87,22 @@ def test_a_change_to_code_with_no_test_is_inconclusive(repository, file):
     assert (ran.exit_code, ran.codes) == (3, {"NO_TESTS"})
 
 
+def test_a_change_with_no_test_is_told_so(repository):
+    repository.write({"shop.py": FIXED})
+
+    assert repository.run("audit", "--json").json["summary"] == "the change touches no test"
+
+
+def test_a_failure_is_shown_at_the_tests_own_line_not_a_shared_helpers(repository):
+    helper = "def check(got, wanted):\n    assert got == wanted"
+    test = "import shop, checks\n\ndef test_it():\n    checks.check(shop.double(3), 6)"
+    repository.write({"shop.py": FIXED, "tests/checks.py": helper, "tests/test_new.py": test})
+
+    [shown] = repository.run("audit", "--json").json["tests"]
+
+    assert (shown["path"], shown["line"], shown["cause"]) == ("tests/test_new.py", 4, "assertion")
+
+
 def test_an_old_failure_is_a_notice_and_a_new_one_fails(repository):
     old = BLIND + "def test_old_failure(): assert double(0) == 9\n"
     repository.commit({"tests/test_old.py": old})

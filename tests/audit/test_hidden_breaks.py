@@ -11,6 +11,21 @@ TEST = (
     "import os, subprocess, time, pytest\nfrom shop import total\n{}\ndef test_total():\n    {}\n"
 )
 ASSERTION = "assert total([1, 2, 3]) == "
+COLLECTS_SAMPLES = """
+    import pytest, shop
+
+    class Check(pytest.Item):
+        def runtest(self):
+            assert str(eval(self.path.read_text())) == self.path.with_suffix(".out").read_text()
+
+    class Sample(pytest.File):
+        def collect(self):
+            yield Check.from_parent(self, name="check")
+
+    def pytest_collect_file(parent, file_path):
+        if file_path.suffix == ".in":
+            return Sample.from_parent(parent, path=file_path)
+"""
 
 
 def change(project, files, doc=""):
@@ -48,6 +63,14 @@ ELSEWHERE = {
     "a doctest in the docs": {
         "pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst",
         "README.rst": ">>> import shop\n>>> shop.total([6])\nWANT\n",
+    },
+    "a doctest among the tests": {
+        "tests/test_total.txt": ">>> import shop\n>>> shop.total([6])\nWANT\n"
+    },
+    "the golden file of a sample that a conftest collects": {
+        "tests/conftest.py": COLLECTS_SAMPLES,
+        "tests/samples/total.py.in": "shop.total([6])",
+        "tests/samples/total.py.out": "WANT",
     },
     "a suite outside testpaths": {
         "pytest.ini": "[pytest]\ntestpaths = tests",
@@ -108,7 +131,37 @@ def test_a_pass_names_the_test_files_that_it_left_out(project):
     ran = project.run("audit")
 
     assert "not judged: 1 test file that the change left alone" in ran.stdout
-    assert "no judged test pins it" in ran.stdout
+    assert "no judged test pins it; 1 untouched test file was not judged" in ran.stdout
+
+
+def test_a_sample_that_a_conftest_collects_is_a_test(project):
+    project.commit({"shop.py": "N = 1", "tests/conftest.py": COLLECTS_SAMPLES})
+    project.write({"shop.py": "N = 2", "tests/cases/n.in": "shop.N", "tests/cases/n.out": "2"})
+
+    ran = project.run("audit", "--json")
+
+    assert (ran.exit_code, ran.labels) == (0, {"check": "effective"})
+
+
+def test_an_untouched_test_that_was_seen_to_break_is_judged(project):
+    stale = "def test_stale(): assert False\ndef test_needs(): import not_installed\n"
+    change(project, {"tests/test_total.py": TEST.format(stale, f"{ASSERTION}6")})
+    project.write({"tests/conftest.py": "LIMIT = 1"})
+
+    ran = project.run("audit", "--json")
+
+    assert (ran.exit_code, ran.labels) == (1, {"test_days": "effective", "test_total": "misguided"})
+
+
+def test_a_test_that_a_new_fixture_fails_on_both_versions_was_not_failing_already(project):
+    test = "import shop\ndef test_total(wanted): assert shop.total([6]) == wanted"
+    fixture = "import pytest\n@pytest.fixture\ndef wanted(): return {}"
+    change(project, {"tests/test_total.py": test, "tests/conftest.py": fixture.format(6)})
+    project.write({"tests/conftest.py": fixture.format(4)})
+
+    ran = project.run("audit", "--all", "--json")
+
+    assert (ran.exit_code, ran.codes) == (1, {"FAILS_ON_FIXED"})
 
 
 def test_an_environment_that_the_branch_commits_is_never_started(project):

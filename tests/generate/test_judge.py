@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from truepass.core.errors import TruepassError
 from truepass.core.verdict import Verdict
-from truepass.records.audit import Environment
 from truepass.records.doubt import DoubtRecord
 from truepass.records.generate import (
     Attempt,
@@ -18,6 +17,7 @@ from truepass.records.generate import (
     fates,
     judge,
 )
+from truepass.records.run import Environment
 from truepass.runner.results import Result, Status
 from truepass.system.sandbox import Level, require_a_sandbox
 

@@ -1,7 +1,7 @@
 """Runs of `doubt` in which one test calls one function, unless it is said otherwise."""
 
 from truepass.records import doubt
-from truepass.records.audit import Environment
+from truepass.records.run import Environment
 from truepass.runner.results import Cause, Failure, Status
 from truepass.system.sandbox import Level
 

@@ -15,7 +15,8 @@ from tests.judges.trials import (
     fails,
     trial,
 )
-from truepass.records.audit import Environment, How, NotJudged, Version, Weakened, judge
+from truepass.records.audit import How, NotJudged, Version, Weakened, judge
+from truepass.records.run import Environment
 from truepass.runner.results import Cause, Failure
 from truepass.system.sandbox import Level
 

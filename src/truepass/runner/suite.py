@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Flag
 
+from truepass.core.errors import TruepassError
 from truepass.core.progress import SILENT, Progress
 from truepass.runner import events
 from truepass.runner.results import Cause, Failure, Result, Status, file_of
@@ -46,6 +47,13 @@ class SuiteRun:
     """The same for those that skipped themselves, with the reason."""
     refusal: str | None = None
     """Why pytest did not get as far as collecting."""
+
+    def require_a_start(self) -> None:
+        if self.refusal and not self.broken:
+            raise TruepassError(
+                f"pytest would not start: {self.refusal}",
+                "check that plain pytest runs them, with the interpreter that --python names",
+            )
 
 
 class CancelledError(Exception):

@@ -1,5 +1,6 @@
 """Tells a failure that the change brought from one that was there before it."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -8,42 +9,59 @@ from msgspec.structs import replace
 from truepass.jobs.audit.definitions import Definitions
 from truepass.jobs.audit.difference import Difference
 from truepass.records.audit import Label, Trial, label
-from truepass.runner.results import Status, file_of
-from truepass.runner.suite import SuiteRun
+from truepass.runner.layout import Tree
+from truepass.runner.results import Cause, Status, file_of
+from truepass.runner.suite import Selection, Suite
+from truepass.runner.workspace import Workspace
 from truepass.system import trees
+
+_SEED = 1
+_SECONDS_FOR_A_KNOWN_HANG = 1
 
 
 class OldTests:
     """Made before the buggy version's test files are replaced, since it keeps a copy of them."""
 
-    def __init__(self, difference: Difference, kept: Path, *, are_the_ones_run: bool) -> None:
-        self._difference = difference
-        self._are_the_ones_run = are_the_ones_run
-        edited = difference.tests.intersection(difference.buggy.test_modules)
-        trees.copy_files(difference.buggy.tree.project, kept, edited)
-        self._old = cache(lambda file: Definitions(kept / file))
+    def __init__(self, difference: Difference, scratch: Path, *, are_the_ones_run: bool) -> None:
+        self._difference, base = difference, difference.buggy
+        self._replaced = set() if are_the_ones_run else difference.test_side
+        self._scratch, self._kept = scratch, base.tree_like_it(scratch)
+        kept = base.tree.from_top(self._replaced & base.files)
+        trees.copy_files(base.tree.top, self._kept.top, kept)
+        self._old = cache(lambda file: Definitions(self._kept.project / file))
         self._new = cache(lambda file: Definitions(difference.fixed.tree.project / file))
 
-    def mark(self, trials: tuple[Trial, ...], on_new_code: SuiteRun) -> tuple[Trial, ...]:
-        """`on_new_code` is whatever of the old tests was run on the fixed version."""
-        files_run = set(map(file_of, on_new_code.results))
-
-        def failed_before(test: str) -> bool:
+    def mark(self, trials: tuple[Trial, ...], buggy: Suite, *, by_name: bool) -> tuple[Trial, ...]:
+        old = {t.id: t for t in trials if label(t) is Label.BOTH_FAIL and self._had(t.id)}
+        if old and self._replaced:
             # Its words may be old and its failure new, through a fixture or a datum.
-            if results := on_new_code.results.get(test):
-                return results[0].status is Status.FAILED
-            return file_of(test) not in files_run
-
-        return tuple(
-            replace(trial, old_failure=True)
-            if label(trial) is Label.BOTH_FAIL and self._had(trial.id) and failed_before(trial.id)
-            else trial
-            for trial in trials
-        )
+            failed = self._failing_as_it_was(list(old.values()), buggy, by_name)
+            old = {test: trial for test, trial in old.items() if test in failed}
+        return tuple(replace(t, old_failure=True) if t.id in old else t for t in trials)
 
     def _had(self, test: str) -> bool:
         file = file_of(test)
-        if self._are_the_ones_run or file not in self._difference.tests:
+        if file not in self._replaced:
             return file in self._difference.buggy.files
         before = self._old(file).fingerprint(test)
         return bool(before) and before == self._new(file).fingerprint(test)
+
+    def _failing_as_it_was(self, trials: list[Trial], buggy: Suite, by_name: bool) -> set[str]:
+        """With the buggy version's own tests, as well as its own code."""
+        files = sorted({file_of(trial.id) for trial in trials})
+        hung = [trial.id for trial in trials if trial.buggy.result.cause is Cause.TIMEOUT]
+        limits = dict.fromkeys(hung, _SECONDS_FOR_A_KNOWN_HANG)
+        selection = Selection(files if by_name else (), files, explained=(), limits=limits)
+        suite = Suite(Workspace(self._restored(), buggy.workspace.setup), buggy.cancelled)
+        run = suite.run(selection, _SEED)
+        return {test for test, results in run.results.items() if results[0].status is Status.FAILED}
+
+    def _restored(self) -> Tree:
+        base = self._difference.buggy
+        rest = base.tree.from_top(base.files - self._replaced)
+        # Less what a test removed, and builds that were stale.
+        present = (file for file in rest if os.path.lexists(base.tree.top / file))
+        tree = base.tree_like_it(self._scratch)
+        trees.copy_files(base.tree.top, tree.top, present)
+        trees.copy_files(self._kept.top, tree.top, trees.files_in(self._kept.top))
+        return tree

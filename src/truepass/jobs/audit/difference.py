@@ -14,6 +14,7 @@ from truepass.runner.layout import Tree, find_test_files
 from truepass.runner.pytest_config import CONFIG_FILES, PytestConfig, is_test_module, read_config
 from truepass.runner.results import enclosing, file_of
 from truepass.runner.syntax import parse
+from truepass.runner.workspace import new_tree
 from truepass.system import trees
 
 # Anything else may change what the program does, so it counts as code: a query, a template, data.
@@ -52,6 +53,23 @@ class Side:
         own = (file for file in self.tests if not file.startswith("../"))
         return sorted(file for file in own if is_test_module(file, patterns))
 
+    def samples_near(self, files: Set[str]) -> list[str]:
+        """What a conftest or a plugin may collect as tests of its own kind, among these files or
+        beside them: a sample next to its golden file, say. Only pytest can tell, so it is asked."""
+        modules = set(self.test_modules)
+        folders = {posixpath.dirname(file) for file in files if not file.endswith(".py")}
+        return sorted(
+            file
+            for file in self.tests - modules
+            if (file in files or posixpath.dirname(file) in folders)
+            and posixpath.basename(file) not in ("conftest.py", "__init__.py")
+            and not file.startswith("../")
+        )
+
+    def tree_like_it(self, scratch: Path) -> Tree:
+        """Empty, with the same name and depth."""
+        return new_tree(scratch, self.tree.top.name, self.tree.below)
+
     def lend_tests(self, target: Tree, present: frozenset[str], files: set[str]) -> None:
         """Make `target`, which holds the files `present`, agree with this side on `files`."""
         trees.remove_files(target.top, target.from_top(files & (present - self.files)))
@@ -72,10 +90,10 @@ class Difference:
         """What must be copied across for both versions to face the same tests."""
         return {*self.tests, *(self.differing & set(CONFIG_FILES))}
 
-    def modules_to_judge(self, side: Side) -> list[str]:
+    def files_to_judge(self, side: Side) -> list[str]:
         """The touched test modules or, with none, those that a touched helper or datum serves."""
         touched = [module for module in side.test_modules if module in self.tests]
-        return touched or self.served_by(self.tests, side)
+        return [*(touched or self.served_by(self.tests, side)), *side.samples_near(self.tests)]
 
     def served_by(self, files: Set[str], side: Side) -> list[str]:
         """The test modules in the nearest folder of tests around each conftest, helper or datum."""

@@ -12,7 +12,6 @@ from truepass.jobs.audit import doctests
 from truepass.jobs.audit.difference import Difference
 from truepass.runner.layout import Tree
 from truepass.runner.results import enclosing
-from truepass.runner.workspace import new_tree
 from truepass.system import trees
 
 _NAMED_LIKE_A_HELPER = re.compile(
@@ -24,7 +23,7 @@ _NAMED_LIKE_A_HELPER = re.compile(
 class Restoration:
     """The new code with the base's tests, and the files of those that are worth running."""
 
-    modules: list[str]
+    files: list[str]
     expectations: frozenset[str] = frozenset()
     """Files that count as code, but that may hold what a test expects. Restored too."""
     docstrings: frozenset[str] = frozenset()
@@ -33,7 +32,7 @@ class Restoration:
 
     def build(self, difference: Difference, scratch: Path) -> Tree:
         base, change = difference.buggy, difference.fixed
-        tree = new_tree(scratch, change.tree.top.name, change.tree.below)
+        tree = change.tree_like_it(scratch)
         trees.copy_files(change.tree.top, tree.top, trees.files_in(change.tree.top))
         base.lend_tests(tree, change.files, difference.test_side | self.expectations)
         for file in self.docstrings:
@@ -47,13 +46,13 @@ def restorations(difference: Difference) -> list[Restoration]:
     restoring it would undo the very break that the first run is there to see."""
     base = _Base(difference)
     if difference.buggy.config.options != difference.fixed.config.options:
-        at_risk = base.modules
+        at_risk, samples = base.modules, difference.buggy.samples_near(difference.buggy.tests)
     else:
-        at_risk = base.users_of(difference.tests)
+        at_risk, samples = base.users_of(difference.tests), base.samples()
     apart = [module for module in at_risk if module in difference.tests and base.omits(module)]
     expectations, examples, docstrings = base.expectations(), base.examples(), base.docstrings()
     found = (
-        Restoration(at_risk),
+        Restoration([*at_risk, *samples]),
         Restoration(apart, by_name=True),
         Restoration(
             sorted({*base.users_of(expectations), *examples, *docstrings}),
@@ -61,7 +60,7 @@ def restorations(difference: Difference) -> list[Restoration]:
             docstrings,
         ),
     )
-    return [restoration for restoration in found if restoration.modules]
+    return [restoration for restoration in found if restoration.files]
 
 
 class _Base:
@@ -80,6 +79,14 @@ class _Base:
         conftests = {file for file in reached if posixpath.basename(file) == "conftest.py"}
         served = self._difference.served_by({*files, *conftests}, self._side)
         return sorted(reached.intersection(self.modules).union(served))
+
+    def samples(self) -> list[str]:
+        """Those beside a touched file, or below touched code that may collect or check them."""
+        touched, tests = self._difference.tests, self._side.tests
+        support = (file for file in touched.difference(self.modules) if file.endswith(".py"))
+        folders = {enclosing(file)[1] for file in support}
+        below = {file for file in tests if not folders.isdisjoint(enclosing(file))}
+        return self._side.samples_near(touched | below)
 
     def omits(self, module: str) -> bool:
         paths = [posixpath.normpath(path) for path in self._side.config.words("testpaths")]

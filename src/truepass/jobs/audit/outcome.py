@@ -4,11 +4,11 @@ from collections import Counter
 from typing import Any
 
 from truepass.core.data import Data
-from truepass.records.audit import AuditRecord, Label, Trial, Weakened, deciding_result, label
+from truepass.records.audit import AuditRecord, How, Label, Trial, Weakened, deciding_result, label
 from truepass.records.audit.findings import place_of
 from truepass.records.audit.labels import is_weak
 from truepass.records.run import Outcome
-from truepass.runner.results import Cause
+from truepass.runner.results import Cause, file_of
 from truepass.system.sandbox import Level
 
 
@@ -23,10 +23,22 @@ class LabelledTest(Data, frozen=True):
     message: str | None
 
 
+class WeakenedTest(Data, frozen=True):
+    id: str
+    how: How
+    path: str
+    line: int | None
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    message: str | None
+    """How the base's version of it fails on the new code."""
+    accepted_by: str | None
+
+
 class AuditOutcome(Outcome, frozen=True):
     tests: tuple[LabelledTest, ...]
     counts: dict[str, int]
-    weakened: tuple[Weakened, ...]
+    weakened: tuple[WeakenedTest, ...]
     nothing_to_audit: bool
     sandbox: Level | None
 
@@ -37,10 +49,18 @@ def further_keys(record: AuditRecord) -> dict[str, Any]:
     return {
         "tests": tests,
         "counts": {kind.value: counts[kind] for kind in Label},
-        "weakened": record.weakened,
+        "weakened": tuple(map(_weakened, record.weakened)),
         "nothing_to_audit": not record.changed,
         "sandbox": record.environment.sandbox if record.environment else None,
     }
+
+
+def _weakened(test: Weakened) -> WeakenedTest:
+    message = test.failure.message if test.failure else None
+    place = file_of(test.id), test.line
+    return WeakenedTest(
+        test.id, test.how, *place, test.before, test.after, message, test.accepted_by
+    )
 
 
 def _labelled(trial: Trial) -> LabelledTest:

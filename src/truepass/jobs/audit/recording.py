@@ -1,7 +1,7 @@
 """The steps of an audit, from two versions to the record of what their tests did."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -26,13 +26,15 @@ from truepass.jobs.audit.versions import Versions
 from truepass.jobs.audit.withheld import mark_withheld
 from truepass.records.audit import (
     AuditRecord,
-    Environment,
+    Label,
     NotJudged,
     Observed,
     Trial,
     Version,
     Weakened,
+    label,
 )
+from truepass.records.run import Environment
 from truepass.runner.interpreter import find_interpreter
 from truepass.runner.layout import Tree
 from truepass.runner.results import Cause, file_of
@@ -114,7 +116,7 @@ class _Audit:
     def run(self, setup: Setup, scratch: Path) -> AuditRecord:
         old_trees = [each.build(self.difference, scratch) for each in self.restorations]
         from_buggy = self.request.tests_from == "buggy"
-        old_tests = OldTests(self.difference, scratch / "old-tests", are_the_ones_run=from_buggy)
+        old_tests = OldTests(self.difference, scratch, are_the_ones_run=from_buggy)
         giver, taker = self.sides
         giver.lend_tests(taker.tree, taker.files, self.difference.test_side)
         with ExitStack() as stack:
@@ -125,13 +127,16 @@ class _Audit:
                 Suite(Workspace(tree, setup), cancelled)
                 for tree in (self.copies.buggy, self.copies.fixed)
             )
-            record = self._judged(Pair(buggy, fixed, pool, self.progress))
-            old_run, weakened = self._weakened(old_trees, fixed)
+            pair, selection = Pair(buggy, fixed, pool, self.progress), self._selection()
+            record = self._judged(pair, selection)
+            trials = self._marked(record.trials, old_tests, buggy)
+            failing, weakened = self._weakened(old_trees, fixed)
+            if selection.files is not None and (seen := failing.difference(selection.files)):
+                # The change left these alone, but what we have seen it break is not passed over.
+                more = self._judged(pair, Selection(files=sorted(seen)))
+                trials += tuple(filter(_is_broken, self._marked(more.trials, old_tests, buggy)))
+                record = changed(record, broken_by_fix=more.broken_by_fix)
             ran = {file for suite in (buggy, fixed) for file in suite.workspace.proven_to_run()}
-        if module := self.copies.module:
-            trials = tuple(_as_its_own_file(trial, module, record) for trial in record.trials)
-        else:
-            trials = old_tests.mark(record.trials, old_run)
         interpreter = setup.interpreter
         return changed(
             record,
@@ -141,31 +146,36 @@ class _Audit:
             ran=tuple(sorted(ran)),
             trials=mark_withheld(trials, fixed.workspace),
             weakened=weakened,
-            not_judged=self._not_judged(trials),
+            not_judged=self._not_judged(trials, selection.files),
             not_rebuilt=unbuilt_sources(self.versions, self.difference),
         )
 
-    def _weakened(self, old_trees: list[Tree], new: Suite) -> tuple[SuiteRun, tuple[Weakened, ...]]:
-        """What the base's tests did on the new code, and which of them the change weakened."""
-        together = SuiteRun()
+    def _marked(self, trials: tuple[Trial, ...], old: OldTests, buggy: Suite) -> tuple[Trial, ...]:
+        if module := self.copies.module:
+            return tuple(_as_its_own_file(trial, module, self.record) for trial in trials)
+        return old.mark(trials, buggy, by_name=bool(self.copies.tests))
+
+    def _weakened(self, old_trees: list[Tree], new: Suite) -> tuple[set[str], tuple[Weakened, ...]]:
+        """The base's files that still fail on the new code, and the tests that were weakened."""
+        failing: set[str] = set()
         weakened: dict[str, Weakened] = {}
-        for restoration, tree in zip(self.restorations, old_trees, strict=True):
+        if old_trees:
             self.progress.stage("Running the base's tests on the new code")
+        for restoration, tree in zip(self.restorations, old_trees, strict=True):
             old = Suite(Workspace(tree, new.workspace.setup), new.cancelled)
-            run, found = weakening.find_weakened(
+            files, found = weakening.find_weakened(
                 old, new, restoration, self._acceptance(), self.progress
             )
-            together.results = run.results | together.results
+            failing.update(files)
             weakened |= {test.id: test for test in found}
-        return together, tuple(weakened.values())
+        return failing, tuple(weakened.values())
 
-    def _not_judged(self, trials: tuple[Trial, ...]) -> NotJudged:
-        files, modules = self._selection().files, self.sides[0].test_modules
-        judged = {file_of(trial.id) for trial in trials}
-        touched = [module for module in files or () if module in self.difference.tests]
+    def _not_judged(self, trials: tuple[Trial, ...], files: Sequence[str] | None) -> NotJudged:
+        modules, judged = set(self.sides[0].test_modules), {file_of(trial.id) for trial in trials}
+        touched = modules.intersection(files or (), self.difference.tests)
         return NotJudged(
-            untouched=0 if files is None else len(modules) - len(files),
-            uncollected=tuple(module for module in touched if module not in judged),
+            untouched=0 if files is None else len(modules.difference(files, judged)),
+            uncollected=tuple(sorted(touched - judged)),
             old_tests=not self.versions.is_change
             and self.request.tests_from == "fixed"
             and not self.difference.tests.isdisjoint(self.difference.buggy.files),
@@ -183,10 +193,9 @@ class _Audit:
             return Selection(self.copies.tests)
         if request.all_tests or request.refactor:
             return Selection()
-        return Selection(files=self.difference.modules_to_judge(self.sides[0]))
+        return Selection(files=self.difference.files_to_judge(self.sides[0]))
 
-    def _judged(self, pair: Pair) -> AuditRecord:
-        selection = self._selection()
+    def _judged(self, pair: Pair, selection: Selection) -> AuditRecord:
         if not self.difference.code or selection.files == []:
             return self.record
         self.progress.stage("Running the tests on both versions")
@@ -213,6 +222,10 @@ class _Audit:
         return partial(weakening.accepted_by, repository.trailers(weakening.TRAILER, *commits))
 
 
+def _is_broken(trial: Trial) -> bool:
+    return label(trial) in (Label.MISGUIDED, Label.BOTH_FAIL) and not trial.old_failure
+
+
 def _refuse_if_nothing_started(buggy: SuiteRun, fixed: SuiteRun) -> None:
     if buggy.results or fixed.results:
         return
@@ -227,11 +240,7 @@ def _refuse_if_nothing_started(buggy: SuiteRun, fixed: SuiteRun) -> None:
         raise TruepassError(
             f"there is no test `{missing[1]}`", "check it with pytest --collect-only"
         )
-    if fixed.refusal and not fixed.broken:
-        raise TruepassError(
-            f"pytest would not start: {fixed.refusal}",
-            "check that plain pytest runs these tests, with the interpreter that --python names",
-        )
+    fixed.require_a_start()
 
 
 def _as_its_own_file(trial: Trial, module: str, record: AuditRecord) -> Trial:

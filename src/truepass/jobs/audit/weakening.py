@@ -1,7 +1,7 @@
 """Finds the base's tests that fail on the new code, and what the change did about each."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -25,16 +25,15 @@ def find_weakened(
     restoration: Restoration,
     accepted_by: Callable[[str], str | None],
     progress: Progress,
-) -> tuple[SuiteRun, tuple[Weakened, ...]]:
-    """Both suites are of the new code. Returns the old tests' run too."""
-    modules = restoration.modules
+) -> tuple[list[str], tuple[Weakened, ...]]:
+    """Both suites are of the new code. Also returns the files that fail in both."""
 
     def run(suite: Suite, files: list[str]) -> SuiteRun:
         present = [file for file in files if (suite.workspace.tree.project / file).exists()]
         selection = Selection(present if restoration.by_name else (), files)
         return suite.run(selection, _SEED, progress)
 
-    old = run(old_tests, modules)
+    old = run(old_tests, restoration.files)
     old_tests.workspace.proven_to_run()
     if old.refusal and not restoration.by_name:
         raise TruepassError(
@@ -42,13 +41,18 @@ def find_weakened(
             "install what they need, or audit two folders, which leaves the base's tests out",
         )
     if not (failing := _failures(old)):
-        return old, ()
-    subjects = set(map(file_of, failing))
-    files = [module for module in modules if not subjects.isdisjoint(enclosing(module))]
-    new = run(new_tests, files)
+        return [], ()
+    new = run(new_tests, _files_of(failing, restoration))
     fates = _Fates(old, new, old_tests.workspace.tree.project, new_tests.workspace.tree.project)
     found = (fates.weakened(test, failure, accepted_by(test)) for test, failure in failing.items())
-    return old, tuple(filter(None, found))
+    still_failing = _files_of(filter(fates.still_fails, failing), restoration)
+    return still_failing, tuple(filter(None, found))
+
+
+def _files_of(subjects: Iterable[str], restoration: Restoration) -> list[str]:
+    """A subject is a test, or a class, file or folder that could not be collected."""
+    places = set(map(file_of, subjects))
+    return [file for file in restoration.files if not places.isdisjoint(enclosing(file))]
 
 
 def _failures(run: SuiteRun) -> dict[str, Failure]:
@@ -83,6 +87,9 @@ class _Fates:
         line = now.lineno if now else failure.line if failure.path == file_of(test) else None
         return Weakened(test, how, failure, line, before, after, accepted_by)
 
+    def still_fails(self, test: str) -> bool:
+        return self._how(test) is None
+
     def _how(self, test: str) -> How | None:
         if results := self.new.results.get(test):
             return {
@@ -111,7 +118,9 @@ class _Fates:
         removed = [line for line in old if line not in new][:_MOST_LINES_SHOWN]
         added = [line for line in new if line not in old][:_MOST_LINES_SHOWN]
         if not old and not new:
-            return (), ("edited where it is defined: in a base class, a docstring or the docs",)
+            return (), (
+                "edited where it is defined: in a base class, a sample, a docstring or the docs",
+            )
         if not removed and not added:
             return (), ("the same, with other fixtures, helpers, data or settings",)
         if not added:

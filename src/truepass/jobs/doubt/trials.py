@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from truepass.core.errors import TruepassError
 from truepass.core.progress import Progress
 from truepass.jobs.doubt.checkout import Checkout
 from truepass.jobs.doubt.subjects import Module, Subject
@@ -86,11 +85,7 @@ def run_baseline(checkout: Checkout, subjects: Iterable[Subject], progress: Prog
     (log := folder / "calls.jsonl").write_text("")
     selection = Selection(("-p", "_truepass.calls", *checkout.tests))
     run = checkout.suite.run(selection, _SEED, progress)
-    if run.refusal and not run.broken:
-        raise TruepassError(
-            f"pytest would not start: {run.refusal}",
-            "check that plain pytest runs these tests, with the interpreter that --python names",
-        )
+    run.require_a_start()
     baseline = Baseline(checkout, run, {}, {})
     for test, reached, called in map(json.loads, log.read_text().split("\n")[:-1]):
         baseline.reached[test] = {*reached, *(owners[key] for key in reached if key in owners)}

@@ -14,11 +14,11 @@ from truepass.core.errors import TruepassError
 from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import load_settings
 from truepass.jobs.audit import find_versions
-from truepass.jobs.audit.outcome import LabelledTest, further_keys
+from truepass.jobs.audit.outcome import LabelledTest, WeakenedTest, further_keys
 from truepass.jobs.doubt.api import start_run
 from truepass.jobs.generate.recording import Request, record_with_fix, record_without_fix
 from truepass.model.client import Model
-from truepass.records.audit import Label, Weakened
+from truepass.records.audit import Label
 from truepass.records.generate import Fate, GenerateRecord, fates, judge
 from truepass.records.run import Outcome
 from truepass.runner.project import Project, absolute
@@ -36,7 +36,7 @@ class SiftedTest(Data, frozen=True):
 class GenerateOutcome(Outcome, frozen=True):
     tests: tuple[LabelledTest | SiftedTest, ...]
     counts: dict[str, int]
-    weakened: tuple[Weakened, ...]
+    weakened: tuple[WeakenedTest, ...]
     finish_reason: str | None
     seconds: float
     saved: str | None

@@ -11,13 +11,11 @@ from truepass.records.audit.record import (
     Version,
     Weakened,
 )
-from truepass.records.run import Environment
 
 Record = AuditRecord
 
 __all__ = [
     "AuditRecord",
-    "Environment",
     "How",
     "Label",
     "NotJudged",

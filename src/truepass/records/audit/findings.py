@@ -173,7 +173,9 @@ def not_judged(left: NotJudged) -> Iterator[Finding]:
 def explained(failure: Failure) -> tuple[str, ...]:
     """The failing statement, then what came of it."""
     where = f" (at {failure.raised_at})" if failure.raised_at else ""
-    why = f"{CAUSE_IN_WORDS[failure.cause]}: {failure.message}{where}"
+    is_elsewhere = failure.cause is Cause.TEST_CODE and not failure.path
+    cause = "an error outside the project" if is_elsewhere else CAUSE_IN_WORDS[failure.cause]
+    why = f"{cause}: {failure.message}{where}"
     return (failure.statement, why) if failure.statement else (why,)
 
 

@@ -8,7 +8,7 @@ from truepass.core.verdict import Finding, Judgement, Verdict, worst
 from truepass.records.audit import findings as say
 from truepass.records.audit.labels import Label, is_weak, label
 from truepass.records.audit.record import AuditRecord, Trial
-from truepass.runner.results import Status
+from truepass.runner.results import Cause, Result, Status
 from truepass.system.sandbox import Level
 
 Labelled = dict[Label, list[Trial]]
@@ -74,8 +74,7 @@ def _plainly_fails_on_fixed(trial: Trial, kind: Label) -> bool:
 def _refactor(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
     yield from map(say.differs, [*labelled[Label.MISGUIDED], *labelled[Label.EFFECTIVE]])
     for trial in labelled[Label.BOTH_FAIL]:
-        failures = (side.result.failure for side in (trial.buggy, trial.fixed))
-        is_alike = len({each and (each.cause, each.path, each.statement) for each in failures}) == 1
+        is_alike = _place_of_failure(trial.buggy.result) == _place_of_failure(trial.fixed.result)
         yield say.fails_on_both(trial) if is_alike else say.fails_otherwise(trial)
     for trial in labelled[Label.SKIPPED]:
         if trial.buggy.result.ran or trial.fixed.result.ran:
@@ -89,16 +88,25 @@ def _refactor(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
         )
 
 
+def _place_of_failure(result: Result) -> object:
+    """Lines of the code move in a refactoring. Those of an assertion, in the tests, do not."""
+    if not (failure := result.failure):
+        return None
+    assertion = failure.raised_at if failure.cause is Cause.ASSERTION else None
+    return failure.cause, failure.path, failure.statement, assertion
+
+
 def _doubts(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
     yield from (say.broken_by_fix(*entry) for entry in record.broken_by_fix)
     yield from map(say.flaky, labelled[Label.FLAKY])
     yield from map(say.unrunnable, labelled[Label.UNRUNNABLE])
     yield from (say.skipped_for_a_variable(t) for t in labelled[Label.SKIPPED] if t.withheld)
     if not record.trials:
+        touches_none = record.not_judged.untouched and not record.not_judged.uncollected
         yield Finding(
             "NO_TESTS",
             Verdict.INCONCLUSIVE,
-            "no test was collected",
+            "the change touches no test" if touches_none else "no test was collected",
             details=(f"changed: {some(list(record.changed))}",),
             hint="add a test for the change, name the tests, or pass --all to judge every one"
             if record.fixed.kind == "working-tree"
@@ -145,14 +153,21 @@ def _why_it_passed(record: AuditRecord, labelled: Labelled) -> str:
         return "nothing to audit: the change touches no code"
     if record.refactor:
         return f"nothing differs: {count(len(labelled[Label.BOTH_PASS]), 'test')} passed on both"
-    effective = labelled[Label.EFFECTIVE]
+    effective, untouched = labelled[Label.EFFECTIVE], record.not_judged.untouched
     if strong := sum(not is_weak(trial) for trial in effective):
-        none = "no judged test" if record.not_judged.untouched else "none"
-        return f"{count(strong, 'test catches', 'tests catch')} the bug, and {none} pins it"
-    return (
-        f"weak evidence only: {count(len(effective), 'test fails', 'tests fail')} on the buggy "
-        "version, but none gets as far as checking what it does"
-    )
+        none = "no judged test" if untouched else "none"
+        why = f"{count(strong, 'test catches', 'tests catch')} the bug, and {none} pins it"
+    else:
+        why = (
+            f"weak evidence only: {count(len(effective), 'test fails', 'tests fail')} on the buggy "
+            "version, but none gets as far as checking what it does"
+        )
+    # This line is often all that is read, and it must not pass for "the suite is green".
+    gaps = [
+        (untouched, "untouched test file was not judged", "untouched test files were not judged"),
+        (len(labelled[Label.BOTH_FAIL]), "test still fails", "tests still fail"),
+    ]
+    return "; ".join([why, *(count(*gap) for gap in gaps if gap[0])])
 
 
 def _why_not(found: list[Finding], labelled: Labelled) -> str:

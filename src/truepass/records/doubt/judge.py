@@ -94,9 +94,8 @@ def _diff(title: str, version: Version, function: Function) -> list[str]:
 
 def _gaps(record: DoubtRecord, held: list[Opinion]) -> Iterator[Finding]:
     for subject, failure in record.broken:
-        yield Finding(
-            "UNRUNNABLE", Verdict.INCONCLUSIVE, failure.message, subject, failure.path, failure.line
-        )
+        place, why = (subject, failure.path, failure.line), (failure.message,)
+        yield Finding("UNRUNNABLE", Verdict.INCONCLUSIVE, "pytest cannot collect it", *place, why)
     for function in record.functions:
         if function.dropped and len(function.rewrites) < FEWEST_REWRITES:
             yield Finding(

@@ -9,6 +9,7 @@ import sys
 import tokenize
 import warnings
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
@@ -24,6 +25,7 @@ _LONGEST_TEXT = 600
 _LONGEST_STATEMENT = 25
 _LONGEST_CHAIN = 10
 _CONTINUED = ("(", "[", "{", ",", "\\")
+_WRAPPERS = ("CollectError", "ConftestImportFailure", "PytestUnhandledThreadExceptionWarning")
 _WRONG_CALL = re.compile(r"(?:\S+\.)?(\w+)\(\) (?:takes|got|missing) ")
 _NEW_KEYWORD = re.compile(r"\(\) got an unexpected keyword argument")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined|cannot import name '(\w+)'")
@@ -62,17 +64,14 @@ class Diagnosis:
     def is_test_file(self, filename: str) -> bool:
         return self.relative(filename) in self._test_files
 
-    def explain(self, error: BaseException) -> Failure:
+    def explain(self, error: BaseException, test_file: str | None = None) -> Failure:
         error = _unwrapped(error)
         frames = list(self._frames(error))
-        tests = [frame for frame in frames if frame.in_tests]
         failure: Failure = {"cause": self._cause(error, frames), "message": _message(error)}
         if (frames and frames[-1].function == "") or "contain null bytes" in _text(error):
             failure["syntaxError"] = True
         if frames:
-            # The test's last line before it called into the code, or its very last.
-            leading = next((i for i, f in enumerate(frames) if i and not f.in_tests), len(frames))
-            shown = frames[leading - 1] if frames[0].in_tests else (tests or frames)[-1]
+            shown = _telling(frames, test_file)
             failure.update(path=shown.path, line=shown.line, statement=self._statement(shown))
             if frames[-1] != shown:
                 failure["raisedAt"] = f"{frames[-1].path}:{frames[-1].line}"
@@ -208,6 +207,13 @@ class Diagnosis:
         return " ".join(line.strip() for line in lines[first - 1 : last])[:_LONGEST_TEXT]
 
 
+def _telling(frames: list[Frame], test_file: str | None) -> Frame:
+    """The test's last line before it called into the code or a shared helper."""
+    leading = list(takewhile(lambda frame: frame.in_tests, frames))
+    own = [frame for frame in leading if frame.path == test_file]
+    return (own or leading or [frame for frame in frames if frame.in_tests] or frames)[-1]
+
+
 @cache
 def _lines(path: str) -> list[str]:
     try:
@@ -241,9 +247,8 @@ def _parse(source: str) -> ast.Module | None:
 
 def _unwrapped(error: BaseException) -> BaseException:
     """The exception inside pytest's own wrappers, or the first of a group."""
-    wrappers = ("CollectError", "ConftestImportFailure")
     while True:
-        if type(error).__name__ in wrappers and (error.__cause__ or error.__context__):
+        if type(error).__name__ in _WRAPPERS and (error.__cause__ or error.__context__):
             error = error.__cause__ or error.__context__ or error
         elif type(error).__name__ == "UnexpectedException":
             error = error.exc_info[1]  # type: ignore[attr-defined]

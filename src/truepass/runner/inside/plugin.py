@@ -169,11 +169,14 @@ class Reporter:
         return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, None]:
         outcome = yield
         if not outcome.excinfo and call.excinfo and outcome.get_result().failed:
             # On the report, so that it comes back from a plugin that forks for each test.
-            outcome.get_result().truepass_failure = self.diagnosis.explain(call.excinfo.value)
+            file = self.diagnosis.relative(str(item.path))
+            outcome.get_result().truepass_failure = self.diagnosis.explain(call.excinfo.value, file)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
