@@ -73,7 +73,7 @@ def made_up_project(folder, tests):
         (folder / f"new/tests/test_{first}.py").write_text(source)
 
 
-def with_peak_memory(command, cwd):
+def with_peak_memory(command, cwd, exit_code=0):
     """Seconds, and the most megabytes that the whole process tree held at once."""
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(
@@ -85,7 +85,7 @@ def with_peak_memory(command, cwd):
                 family = [top, *top.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.1)
-    assert audit.returncode == 0
+    assert audit.returncode == exit_code
     return time.perf_counter() - started, peak / 2**20
 
 

@@ -74,6 +74,28 @@ def test_how_an_example_stands(standings, name, standing):
     assert standings[name].standing == standing, standings[name]
 
 
+def test_a_package_is_imported_once_and_a_module_that_fails_costs_only_itself(project):
+    example = 'def f():\n    """\n    >>> shop.N\n    1\n    """\n'
+    project.write(
+        {
+            "shop/__init__.py": "N = 1\nopen('imports', 'a').write('.')",
+            "shop/a.py": example,
+            "shop/shop.py": example,
+            "shop/x_raises.py": f"{example}raise OSError",
+            "shop/y_dies.py": f"{example}import os; os._exit(1)",
+            "shop/z.py": example,
+        }
+    )
+    with check_out(UsersProject.at(project.root), [], [], Settings()) as checkout:
+        subjects = [each for path in checkout.code for each in find_subjects(checkout.read(path))]
+        list(check_examples(checkout, subjects[:2]))
+        imports = (checkout.project / "imports").read_text()
+        standings = [today.checked[0].standing for today in check_examples(checkout, subjects)]
+
+    assert imports == "."
+    assert standings == ["holds", "holds", "unclear", "unclear", "holds"]
+
+
 @given(st.integers(), st.integers())
 def test_whole_numbers_are_compared_exactly(one, other):
     assert same_value([one], (other,)) == same_text(str(one), str(other)) == (one == other)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import count, groupby
 from typing import Any
 
 import msgspec
@@ -58,31 +58,75 @@ class Today:
 
 
 def check_examples(checkout: Checkout, subjects: Sequence[Subject]) -> Iterator[Today]:
-    """The subjects are of one module."""
-    tasks = [{"examples": list(map(asdict, s.examples)), "imports": imports(s)} for s in subjects]
-    patience = _SECONDS_A_FUNCTION + 3 * max(len(subject.examples) for subject in subjects)
-    answers = ask(checkout, subjects[0].module, tasks, patience)
-    for subject, answer in zip(subjects, answers, strict=True):
-        why = f"cannot be run: {answer.broken or 'it hangs, or ends the process'}"
-        results = answer.results or [_Result(Standing.UNCLEAR, why)] * len(subject.examples)
-        checked = tuple(
-            Checked(
-                example.source,
-                f"raises {example.expected}" if example.form == "raises" else example.expected,
-                example.path,
-                example.line,
-                result.status,
-                checkout.workspace.scrub(result.observed),
-            )
-            for example, result in zip(subject.examples, results, strict=True)
-            if example.expected is not None
+    """In their order. A package is imported once, and again only for what goes wrong there."""
+    for _, package in groupby(subjects, lambda subject: _package(checkout, subject.module)):
+        together = list(package)
+        home = _home(checkout, together[0].module)
+        tasks = [_task(checkout, subject) for subject in together]
+        answers = _attempt(
+            checkout, {"home": home, "search": None, "tasks": tasks}, _patience(together)
+        )[1:]
+        answered = {
+            s: answer for s, answer in zip(together, answers, strict=False) if answer.results
+        }
+        for module, members in groupby(together, lambda subject: subject.module):
+            alike = list(members)
+            left = [subject for subject in alike if subject not in answered]
+            answered.update(zip(left, _check_apart(checkout, module, left), strict=True))
+            for subject in alike:
+                today = _today(checkout, subject, answered[subject])
+                if today.is_contradicted and subject is not together[0]:
+                    # Another function's examples may have left something behind.
+                    today = _today(checkout, subject, *_check_apart(checkout, module, [subject]))
+                yield today
+
+
+def _check_apart(checkout: Checkout, module: Module, subjects: list[Subject]) -> list[Answer]:
+    tasks = [_task(checkout, subject) for subject in subjects]
+    return ask(checkout, module, tasks, _patience(subjects))
+
+
+def _task(checkout: Checkout, subject: Subject) -> dict[str, object]:
+    return {
+        "home": _home(checkout, subject.module),
+        "examples": list(map(asdict, subject.examples)),
+        "imports": imports(subject),
+    }
+
+
+def _patience(subjects: list[Subject]) -> float:
+    return _SECONDS_A_FUNCTION + 3 * max((len(each.examples) for each in subjects), default=0)
+
+
+def _today(checkout: Checkout, subject: Subject, answer: Answer) -> Today:
+    why = f"cannot be run: {answer.broken or 'it hangs, or ends the process'}"
+    results = answer.results or [_Result(Standing.UNCLEAR, why)] * len(subject.examples)
+    checked = tuple(
+        Checked(
+            example.source,
+            f"raises {example.expected}" if example.form == "raises" else example.expected,
+            example.path,
+            example.line,
+            result.status,
+            checkout.workspace.scrub(result.observed),
         )
-        standings = tuple(result.status for result in results)
-        today = Today(checked, standings, frozenset(answer.lines), answer.seconds)
-        if today.is_contradicted and subject is not subjects[0]:
-            # Another function's examples may have left something behind.
-            [today] = check_examples(checkout, [subject])
-        yield today
+        for example, result in zip(subject.examples, results, strict=True)
+        if example.expected is not None
+    )
+    standings = tuple(result.status for result in results)
+    return Today(checked, standings, frozenset(answer.lines), answer.seconds)
+
+
+def _home(checkout: Checkout, module: Module) -> tuple[str, str, str]:
+    """Its name, its file, and the folder that it is imported from."""
+    file = str(checkout.project / module.path)
+    root = file.removesuffix(import_tail(checkout.project, module.path))
+    return checkout.module_name(module.path), file, root
+
+
+def _package(checkout: Checkout, module: Module) -> tuple[str, str]:
+    name, _, root = _home(checkout, module)
+    return name.partition(".")[0], root
 
 
 def imports(subject: Subject) -> list[str]:
@@ -101,10 +145,7 @@ def ask(
     search: dict[str, Any] | None = None,
 ) -> list[Answer]:
     """An answer for each task. One that takes `patience` seconds costs only itself."""
-    file = checkout.project / module.path
-    plan: dict[str, Any] = {"search": search} if search else {}
-    plan["module"], plan["path"] = checkout.module_name(module.path), str(file)
-    plan["root"] = str(file).removesuffix(import_tail(checkout.project, module.path))
+    plan = {"home": _home(checkout, module), "search": search}
     answers: list[Answer] = []
     while len(answers) < len(tasks):
         imported, *got = _attempt(checkout, plan | {"tasks": tasks[len(answers) :]}, patience)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -88,11 +87,10 @@ class Inquiry:
         self.progress.stage("Running the documented examples")
         self.progress.expect(len(with_examples))
         todays: dict[str, Today] = {}
-        for _, group in groupby(with_examples, lambda subject: subject.module.path):
-            alike = list(group)
-            keys = [subject.key for subject in alike]
-            todays.update(zip(keys, check_examples(self.checkout, alike), strict=True))
-            self.progress.advance(len(keys))
+        checked = check_examples(self.checkout, with_examples)
+        for subject, today in zip(with_examples, checked, strict=True):
+            todays[subject.key] = today
+            self.progress.advance()
         return todays
 
     def _with_fixes(

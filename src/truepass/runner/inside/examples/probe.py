@@ -1,4 +1,4 @@
-"""Imports one module and answers a plan, a line for each task. `jobs.doubt.probe` asks."""
+"""Imports a module and answers a plan, a line for each task. `jobs.doubt.probe` asks."""
 
 from __future__ import annotations
 import __future__
@@ -11,7 +11,7 @@ import sys
 import warnings
 import zlib
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from . import steps, today
@@ -38,19 +38,31 @@ def main() -> None:
 
 def _answers(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
     try:
-        module = _import(plan["module"], plan["path"], plan["root"])
+        module = _import(*plan["home"])
     except BaseException as error:
-        yield {"broken": f"{type(error).__name__}: {error}"}
+        yield _broken(error)
         return
     yield {}
     for task in plan["tasks"]:
-        if "search" in plan:
+        if plan["search"]:
             yield _try_version(module, task, plan["search"])
         else:
-            names = _names(module, task["imports"])
-            yield today.check(task["examples"], names, module.__file__ or "")
+            yield _check(task)
 
 
+def _check(task: dict[str, Any]) -> dict[str, Any]:
+    try:
+        module = _import(*task["home"])
+    except BaseException as error:
+        return _broken(error)
+    return today.check(task["examples"], _names(module, task["imports"]), module.__file__ or "")
+
+
+def _broken(error: BaseException) -> dict[str, Any]:
+    return {"broken": f"{type(error).__name__}: {error}"}
+
+
+@cache
 def _import(name: str, path: str, root: str) -> ModuleType:
     with suppress(ImportError):
         module = importlib.import_module(name)
@@ -71,7 +83,8 @@ def _import(name: str, path: str, root: str) -> ModuleType:
 def _names(module: ModuleType, imports: list[str]) -> dict[str, Any]:
     """What doctest would give an example, and what its writer took for granted."""
     top = module.__name__.partition(".")[0]
-    names = {top: sys.modules[top], module.__name__.rpartition(".")[2]: module}
+    # In `shop/shop.py`, `shop` is the package.
+    names = {module.__name__.rpartition(".")[2]: module, top: sys.modules[top]}
     for statement in imports:
         with suppress(Exception):
             exec(_compile(statement, 0), names)
