@@ -79,5 +79,9 @@ def test_what_a_long_log_repeats_is_parsed_once(locate):
     assert sum(len(call.args[0]) for call in unwrap.call_args_list) < len(log) / 4
 
 
+def test_spaces_at_the_ends_of_lines_are_no_part_of_the_message(locate):
+    assert locate('  File "a.py", line 1, in f \nKeyError: 1 \n', FILES).message == "1"
+
+
 def test_json_nested_past_all_reason_is_just_text(locate):
     assert locate('{"a":' * 50_000, FILES).suspect is None

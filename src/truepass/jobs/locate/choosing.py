@@ -137,7 +137,7 @@ def _dotted(name: str) -> str:
 
 def _about(cause: Cause, **fields: object) -> Location:
     message = cause.message if len(cause.message) <= _LONGEST_MESSAGE else "(too long to show)"
-    return replace(Location(exception=cause.exception, message=message), **fields)
+    return replace(Location(exception=cause.exception, message=message.strip()), **fields)
 
 
 def _place(placed: Placed) -> Place:
