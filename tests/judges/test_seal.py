@@ -30,10 +30,32 @@ def test_what_a_killed_attempt_left_is_cleared_away(runs):
     assert objections(folder) == set()
 
 
-@pytest.mark.parametrize("name", ["notes.md", "page.html", "a/b/deep.txt"])
-def test_text_of_any_kind_names_its_run(runs, name):
+@pytest.mark.parametrize(
+    ("name", "comment"), [("notes.md", "<!--"), ("page.html", "<!--"), ("a/b/deep.txt", "#")]
+)
+def test_text_names_its_run_in_a_comment_of_its_own_kind(runs, name, comment):
     writer = runs.start()
     writer.attach_text(name, "words")
+
+    assert objections(runs.finish(writer)) == set()
+    assert (writer.folder / name).read_text().startswith(comment)
+
+
+def test_evidence_that_breaks_off_leaves_no_file(runs):
+    def log():
+        yield "ready\n"
+        raise ConnectionError
+
+    writer = runs.start()
+    with pytest.raises(TruepassError):
+        writer.attach_gzip("server.log.gz", log())
+
+    assert names_in(writer.folder) == {"unfinished.json"}
+
+
+def test_a_password_that_is_a_key_of_the_record_leaves_the_package_sound(runs):
+    writer = runs.start()
+    writer.redactor.register_variable("DB_PASSWORD", "refactor")
 
     assert objections(runs.finish(writer)) == set()
 

@@ -74,9 +74,11 @@ def test_an_openssh_key_signs_from_the_variable_that_holds_it(runs, tmp_path, mo
     )
     monkeypatch.setenv("TRUEPASS_SIGN_KEY", text.decode())
     line = made.public_key().public_bytes(forms.OpenSSH, serialization.PublicFormat.OpenSSH)
-    (tmp_path / "id.pub").write_bytes(line + b" ci\n")
+    (tmp_path / "id.pub").write_bytes(b"\n" + line + b" ci\n")
 
     assert verify_package(runs.sealed(), public(tmp_path / "id")).signature == "trusted"
+    with pytest.raises(TruepassError, match="is a public key"):
+        runs.start(sign_key=tmp_path / "id.pub")
 
 
 def test_a_wrong_key_is_refused_before_the_run_starts(runs, key, tmp_path):
@@ -164,6 +166,14 @@ def test_what_is_no_ed25519_public_key_is_refused(tmp_path):
     for name, why in {"ec.pub": "not an Ed25519", "notes.pub": "not a PEM"}.items():
         with pytest.raises(TruepassError, match=why):
             read_public_key(tmp_path / name)
+
+
+def test_the_envelope_names_a_key_by_the_id_that_it_was_made_with(runs, tmp_path):
+    made = write_key_pair(tmp_path / "ci.key", tmp_path / "ci.pub")
+
+    envelope = runs.sealed(sign_key=tmp_path / "ci.key") / "manifest.dsse.json"
+
+    assert json.loads(envelope.read_text())["signatures"][0]["keyid"] == made
 
 
 def test_a_new_private_key_is_for_its_owner_alone(tmp_path):

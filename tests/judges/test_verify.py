@@ -9,7 +9,7 @@ import pytest
 from tests.evidence.runs import edit, objections, reseal
 from tests.judges.tables import FAIL, INCONCLUSIVE, NOTICE, severities, table
 from truepass import TruepassError, __version__
-from truepass.evidence import verify
+from truepass.evidence import package, verify
 from truepass.evidence.verify import verify_package
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -103,7 +103,8 @@ def test_required_evidence_and_secrets_are_checked_apart_from_the_digests(runs):
     reseal(folder)
 
     assert objections(folder) == {"EVIDENCE_MISSING", "SECRET"}
-    assert verify_package(folder).secret_hits == 1
+    found = verify_package(folder)
+    assert (found.secret_hits, found.hits[0].path) == (1, "probes/one.json")
 
 
 def test_no_link_or_name_leads_out_of_the_package(runs):
@@ -124,7 +125,7 @@ def test_a_package_cannot_choose_the_code_that_judges_it(runs, command):
         edit(folder / name, '"command": "audit"', f'"command": "{command}"')
     reseal(folder)
 
-    assert objections(folder) == {"NO_JUDGE"}
+    assert verdicts(folder) == {"NO_JUDGE": INCONCLUSIVE}
 
 
 def test_converted_line_ends_fail_and_are_named_as_the_cause(runs):
@@ -133,7 +134,7 @@ def test_converted_line_ends_fail_and_are_named_as_the_cause(runs):
 
     verification = verify_package(folder)
 
-    assert verification.verdict == "fail"
+    assert verdicts(folder) == {"EDITED": FAIL}
     assert "CRLF" in verification.findings[0].message
 
 
@@ -142,7 +143,7 @@ def test_a_newer_format_is_inconclusive(runs):
     edit(folder / "manifest.json", "run:v1", "run:v2")
     edit(folder / "manifest.json", '"formatVersion": 1', '"formatVersion": 2')
 
-    assert verify_package(folder).verdict == "inconclusive"
+    assert verdicts(folder) == {"NEWER_FORMAT": INCONCLUSIVE}
 
 
 @pytest.mark.parametrize(
@@ -240,6 +241,17 @@ def test_a_file_past_the_limit_is_not_loaded(runs, monkeypatch):
     assert verdicts(folder) == {}
     monkeypatch.setattr(verify, "LARGEST_JSON", largest - 1)
     assert verdicts(folder) == {"DAMAGED": FAIL}
+
+
+def test_a_file_that_cannot_be_read_is_an_error_and_no_verdict(runs, monkeypatch):
+    def denied(path):  # Stands in for a file's mode, which does not bind root.
+        raise PermissionError(13, "Permission denied", str(path))
+
+    folder = runs.sealed()
+    monkeypatch.setattr(package, "sha256_of", denied)
+
+    with pytest.raises(TruepassError, match="Permission denied"):
+        verify_package(folder)
 
 
 def test_a_link_to_a_folder_is_not_followed(runs, tmp_path):
