@@ -176,7 +176,7 @@ def test_when_publishing_fails_the_patch_is_kept(publish, github, fix, operation
 def test_the_command_says_where_the_patch_is(fix, project):
     ran = project.run("fix", "-", "--pr", "--out", "kept", stdin=TRACE)
 
-    assert ran.exit_code == 0
+    assert ran.exit_code == 2
     assert "not published: the repository has no remote named `origin`" in ran.stdout
     assert "the patch is in kept/proposal.patch" in ran.stdout
 

@@ -46,8 +46,9 @@ def fix(
     A patch is called proven only once a test has failed without it and passed with it. With no
     model, or no valid patch from it, the proposal is a comment that points at the suspect line.
 
-    Exits with 0 when there is a proposal, published or not, and with 3 when there is none.
+    Exits with 0 when there is a proposal, 3 when there is none, and 2 when --pr cannot publish it.
     """
+    from truepass.cli import WRONG_INPUT
     from truepass.cli.output import present, progress_on_stderr
     from truepass.core.verdict import Verdict
     from truepass.jobs.fix import Request, run_fix
@@ -58,4 +59,6 @@ def fix(
     with progress_on_stderr() as progress:
         record, outcome = run_fix(text, root, request, flags, out, progress)
     present(record, outcome, as_json=as_json, verbose=verbose)
+    if record.not_published:
+        return WRONG_INPUT
     return (Verdict.PASS if outcome.proposal else Verdict.INCONCLUSIVE).exit_code
