@@ -48,7 +48,7 @@ def test_every_link_leads_somewhere(page):
 def test_the_tutorial_goes_as_it_is_told(project):
     shutil.copytree(ROOT / "examples/tutorial", project.root, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = project.environment(GIT_IDENTITY | {"PATH": path, "USER": "an example"})
+    env = project.environment(GIT_IDENTITY | {"PATH": path})
     text = (ROOT / "docs/tutorial.md").read_text("utf-8")
     steps = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", text, re.MULTILINE)
     assert len(steps) > 20

@@ -22,7 +22,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install pytest ./project
+      - run: pip install pytest --editable ./project
       - id: truepass
         uses: ./truepass
         with:

@@ -4,8 +4,12 @@ import csv
 import json
 import shutil
 
+import pytest
+
 from tests.support.model_server import ModelServer, fails, says
 from tests.support.services import ROOT
+from truepass.jobs.bench.store import Store
+from truepass.records.bench import Cell, Condition
 
 BUGGY = 'def double(n):\n    """Twice n: double(5) == 10, double(7) == 14."""\n    return n + 2\n'
 PAIR = {"id": "=double", "name": "double", "buggy": BUGGY, "fixed": BUGGY.replace("+", "*")}
@@ -81,3 +85,14 @@ def test_a_stored_bench_is_recomputed_from_its_raw_answers_with_no_model(project
     assert ran.exit_code == 0
     assert ran.stdout.splitlines()[1].split()[:5] == ["body", "3", "33.3%", "[3,", "91]"]
     assert "not a fresh run" in ran.stdout
+
+
+@pytest.mark.parametrize("text", ["=1+1", " @SUM(A1)", "\r=1", "a;=1+1", 'a;"-1', "+1\n-1"])
+def test_a_spreadsheet_finds_no_formula_in_the_csv(tmp_path, text):
+    store = Store(tmp_path)
+
+    store.write_csv([Cell(text, Condition.BODY, {}, 0, 0, text)])
+
+    for delimiter in ",;":
+        _, row = csv.reader(store.csv.read_text().splitlines(), delimiter=delimiter)
+        assert not [cell for cell in row if cell.lstrip(' "').startswith(tuple("=+-@"))]

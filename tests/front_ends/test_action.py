@@ -7,12 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.project import Project
 from tests.support.services import ROOT, TOOLS, require
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("action")]
 
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 CODE = "def is_adult(age):\n    return age {} 18\n"
 TEST = "from ages import is_adult\n\ndef test_eighteen():\n    assert is_adult(18) is {}\n"
 THEIR_TEST = "def test_theirs():\n    import theirs\n\n    assert theirs.X\n"
@@ -22,8 +24,7 @@ THEIR_TEST = "def test_theirs():\n    import theirs\n\n    assert theirs.X\n"
 def runner(tmp_path_factory):
     temporary = tmp_path_factory.mktemp("runner")
     env = {"RUNNER_TEMP": str(temporary), "GITHUB_ACTION_PATH": str(ROOT)}
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(ROOT / "action/install.sh", env=os.environ | env | {"PATH": path}, check=True)
+    subprocess.run(ROOT / "action/install.sh", env=os.environ | env | {"PATH": PATH}, check=True)
     return env
 
 
@@ -101,6 +102,19 @@ def test_what_cannot_be_judged_is_an_error(project, runner):
 
         assert ending == (2, "error")
         assert words in log
+
+
+def test_the_batch_jobs_workflow_passes_on_the_billing_example(project):
+    [job] = yaml.safe_load((ROOT / "examples/workflows/batch-job.yml").read_text())["jobs"].values()
+    shutil.copytree(ROOT / job["defaults"]["run"]["working-directory"], project.root / "billing")
+    summary = project.root / "summary"
+    env = project.environment(job["env"] | {"PATH": PATH, "GITHUB_STEP_SUMMARY": summary})
+    _install, *commands = (step["run"] for step in job["steps"] if "run" in step)
+
+    for command in commands:
+        subprocess.run(command, shell=True, cwd=project.root / "billing", env=env, check=True)
+
+    assert "truepass invariants promote: pass" in summary.read_text()
 
 
 def test_actionlint_accepts_the_action_and_the_example_workflows(project):

@@ -31,7 +31,8 @@ def render(report: Report) -> str:
     subjects = {case.subject for case in report.cases}
     others = (finding for finding in judgement.findings if finding.subject not in subjects)
     whole = Finding(judgement.verdict, judgement.verdict, judgement.summary, details=(report.when,))
-    _add_case(suite, report, Case("verdict", judgement.verdict), [whole, *others])
+    name = "verdict" if report.is_live else "verdict (stored)"
+    _add_case(suite, report, Case(name, judgement.verdict), [whole, *others])
     for case in report.cases:
         _add_case(suite, report, case, report.findings_about(case))
     _tell_apart(suite.findall("testcase"))

@@ -40,7 +40,8 @@ def _paragraphs(report: Report) -> Iterator[str]:
 
 def _group(group: Group) -> Iterator[str]:
     total = len(group.findings)
-    yield f"### {plain(group.title)}" + f" ({total:,})" * (total > 1)
+    mark = "Note:" if group.verdict is Verdict.PASS else _MARKS[group.verdict]
+    yield f"### {mark} {plain(group.title)}" + f" ({total:,})" * (total > 1)
     if group.shared_message:
         yield plain(group.shared_message)
     for finding in group.findings[:_SHOWN]:

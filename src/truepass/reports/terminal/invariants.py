@@ -33,17 +33,17 @@ _COLOURS = {
 
 def show_invariants(page: Page, record: Record, outcome: Outcome) -> None:
     step = record.step
-    # These are shown under the candidate or the review that they belong to.
-    is_grouped = isinstance(step, Vetting | Promoting)
+    findings, titles = outcome.findings, TITLES
     match step:
         case Vetting():
             for vetted in step.candidates:
                 show_vetted(page, vetted, in_full=page.verbose)
+            # Each candidate has shown its own.
+            findings = tuple(each for each in findings if each.code != "UNFIT")
         case Promoting():
-            _show_blockers(page, outcome)
-    page.findings(
-        (f for f in outcome.findings if not is_grouped or f.verdict is Verdict.PASS), TITLES
-    )
+            # The manual knows the gate's rules by their codes.
+            titles = {each.code: each.code for each in findings if each.verdict is Verdict.FAIL}
+    page.findings(findings, titles)
     for line in _facts(record, verbose=page.verbose):
         page.line(line)
     page.verdict(outcome)
@@ -102,13 +102,3 @@ def show_vetted(page: Page, one: Vetted, *, in_full: bool) -> None:
     if one.remarks:
         page.line((f"  hint: {one.suggested_action}", "dim"))
     page.line()
-
-
-def _show_blockers(page: Page, outcome: Outcome) -> None:
-    blockers = [finding for finding in outcome.findings if finding.verdict is Verdict.FAIL]
-    for subject in dict.fromkeys(finding.subject for finding in blockers):
-        own = [finding for finding in blockers if finding.subject == subject]
-        page.line((f"{subject} is blocked", "bold red"), ("  " + (own[0].path or ""), "cyan"))
-        for finding in own:
-            page.line("  ", (finding.code, "red"), " ", finding.message)
-        page.line()

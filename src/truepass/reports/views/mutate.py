@@ -14,7 +14,8 @@ from truepass.reports.terminal.mutate import TITLES
 __all__ = ["CASES", "TITLES", "cases", "picture"]
 
 CASES = "Mutants"
-_MISSES_AT_FIRST = 25
+# Files are open until the first number of misses is shown, but none with more than the second.
+_MISSES_AT_FIRST, _MISSES_IN_AN_OPEN_FILE = 25, 200
 _LONGEST_REPLACEMENT = 60
 _TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^]+|.", re.DOTALL)
 
@@ -53,8 +54,10 @@ def _files(record: MutateRecord) -> Iterator[File]:
     for path in sorted(scores, key=lambda path: -scores[path].missed):
         excerpt = sorted((int(n), text) for n, text in record.excerpts.get(path, {}).items())
         lines = [(number, text, misses.get((path, number), [])) for number, text in excerpt]
-        yield File(path, scores[path], lines, is_open=shown < _MISSES_AT_FIRST)
-        shown += scores[path].missed
+        missed = scores[path].missed
+        is_open = shown < _MISSES_AT_FIRST and missed <= _MISSES_IN_AN_OPEN_FILE
+        shown += missed if is_open else 0
+        yield File(path, scores[path], lines, is_open)
 
 
 def _change_in(mutant: Tried) -> list[str]:

@@ -3,7 +3,7 @@ from typing import Any
 
 from truepass.core.markdown import block, code, plain, table
 from truepass.core.text import count
-from truepass.records.repro import ReproRecord, holds
+from truepass.records.repro import ProbeRun, ReproRecord, holds
 from truepass.reports.report import Case
 from truepass.reports.terminal.repro import TITLES, Row, comparison, ingredients, rows
 
@@ -37,5 +37,13 @@ def paragraphs(record: ReproRecord) -> Iterator[str]:
 
 
 def picture(record: ReproRecord) -> dict[str, Any]:
+    def around(faulty: ProbeRun) -> list[ProbeRun]:
+        """With the controls of its probe that are nearest to it, in the order that they ran."""
+        controls = [
+            run for run in record.runs if (run.probe, run.role) == (faulty.probe, "control")
+        ]
+        runs = [run for run in record.runs if run is faulty or run in controls]
+        return runs[max(runs.index(faulty) - 2, 0) : runs.index(faulty) + 3]
+
     ends = (max(run.elapsed_ms, *run.fault_ms or [0]) for run in record.runs)
-    return {"longest_ms": max(ends, default=0) or 1}
+    return {"longest_ms": max(ends, default=0) or 1, "around": around}
