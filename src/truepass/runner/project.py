@@ -50,11 +50,7 @@ class Project:
         if not self.repository:
             trees.copy_folder(self.root, tree.top)
             return tree, trees.Ignored()
-        if commit:
-            trees.copy_commit(self.repository, commit, tree.top)
-        else:
-            trees.copy_working_tree(self.repository, tree.top)
-        return tree, trees.copy_ignored(self.repository, tree.top)
+        return tree, trees.copy_version(self.repository, commit, tree.top)
 
     def relative(self, named: str) -> str:
         """From the project's root. It may be typed from there, or from the current folder."""

@@ -111,10 +111,8 @@ class Workspace:
                 "the tests changed the code under test while they ran",
                 "have them write to tmp_path instead of the project's own files",
             )
-        return sorted(file for file, path in self._watched_by_name() if path in ran)
-
-    def _watched_by_name(self) -> Iterator[tuple[str, str]]:
-        return zip(self.setup.watched, self._watched, strict=True)
+        by_name = zip(self.setup.watched, self._watched, strict=True)
+        return sorted(file for file, path in by_name if path in ran)
 
     def _stamp_watched(self) -> list[bytes | None]:
         return [path.read_bytes() if path.is_file() else None for path in map(Path, self._watched)]

@@ -57,20 +57,28 @@ def copy_folder(source: Path, target: Path) -> None:
     copy_files(source, target, without_secrets(files_in(source)))
 
 
-def copy_commit(repository: Repository, commit: str, target: Path) -> None:
+def copy_version(repository: Repository, commit: str | None, target: Path) -> Ignored:
+    """A commit or else the working tree, with what a build left in the working tree."""
+    if commit:
+        _copy_commit(repository, commit, target)
+    else:
+        _copy_working_tree(repository, target)
+    return _copy_ignored(repository, target)
+
+
+def _copy_commit(repository: Repository, commit: str, target: Path) -> None:
     repository.export(commit, target)
     for cache in list(target.rglob("__pycache__")):
         _clear(cache)
 
 
-def copy_working_tree(repository: Repository, target: Path) -> None:
+def _copy_working_tree(repository: Repository, target: Path) -> None:
     root = repository.root
     tracked_or_new = _outside_environments(repository.working_files())
     copy_files(root, target, (path for entry in tracked_or_new for path in _expand(root, entry)))
 
 
-def copy_ignored(repository: Repository, target: Path) -> Ignored:
-    """Add what a build left in the working tree."""
+def _copy_ignored(repository: Repository, target: Path) -> Ignored:
     root, ignored, covered = repository.root, Ignored(), "\0"
     for entry in repository.ignored_entries():
         path = PurePosixPath(entry)

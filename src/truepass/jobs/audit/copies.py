@@ -47,7 +47,8 @@ def copy_projects(
     own = Project(versions.cwd, versions.project, versions.repository)
     # One name and depth for both, so that no test can tell from its path which version it is on.
     model = own if own.repository else Project(versions.cwd, versions.path(pair[1]))
-    made, homes, too_large = [], [], list[str]()
+    made, homes = [], []
+    too_large: list[str] = []
     for version in pair:
         if version.kind == "folder":
             tree = model.new_tree(scratch)
@@ -74,7 +75,7 @@ def copy_two_files(
     module = stem if stem.isidentifier() and not stem.startswith("__") else SOLUTION
     names = [path.relative_to(cwd).as_posix() for path in files if path.is_relative_to(cwd)]
     surroundings = {*_surroundings(cwd, [*names, *tests]), *_named_files(cwd, tests)}
-    made, placed = [new_tree(scratch, cwd.name) for _ in pair], tuple[str, ...]()
+    made = [new_tree(scratch, cwd.name) for _ in pair]
     for file, tree in zip(files, made, strict=True):
         trees.copy_files(cwd, tree.top, surroundings)
         placed = tuple(Project(cwd, cwd).place_test(test, tree) for test in tests)

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from truepass.core.errors import TruepassError
 from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import Settings, load_settings
+from truepass.evidence.writer import RunWriter
 from truepass.jobs.bench.cells import Bench, NoAnswerError
 from truepass.jobs.bench.problems import Problem, download_problems, read_problems, sample
 from truepass.jobs.bench.store import FORMAT_VERSION, Plan, Store
-from truepass.jobs.doubt.api import start_run
 from truepass.jobs.generate.recording import ROUNDS
 from truepass.model.client import Model
 from truepass.records.bench import BenchRecord, Cell, Condition, Rates, Setup, judge, rates
@@ -53,7 +53,8 @@ def run_bench(
 ) -> tuple[BenchRecord, BenchOutcome]:
     project, store = Path.cwd(), Store(request.folder)
     settings = load_settings(project, **flags)
-    writer = start_run("bench", project, settings, out)
+    writer = RunWriter("bench", project, out)
+    writer.mask_variables(settings.allow_env)
     plan = _plan(request, store, settings, flags)
     require_a_sandbox(settings.sandbox)
     has_timeout = flags.get("timeout") is not None or settings.timeout != Settings().timeout

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from truepass.core.data import Data
 from truepass.core.progress import SILENT, Progress
-from truepass.core.settings import Settings, load_settings
+from truepass.core.settings import load_settings
 from truepass.evidence.writer import RunWriter
 from truepass.jobs.doubt.checkout import check_out
 from truepass.jobs.doubt.recording import record_doubt
@@ -40,7 +40,8 @@ def run_doubt(
 ) -> tuple[DoubtRecord, DoubtOutcome]:
     project = Project.around(Path.cwd())
     settings = load_settings(project.root, **flags)
-    writer = start_run("doubt", project.root, settings, out)
+    writer = RunWriter("doubt", project.root, out)
+    writer.mask_variables(settings.allow_env)
     intent = list(map(read_spec, specs))
     with ExitStack() as stack:
         model = None
@@ -62,9 +63,3 @@ def run_doubt(
         for each in opinions(shown)
     )
     return shown, writer.finish(record, judge(shown), DoubtOutcome, tests=held)
-
-
-def start_run(command: str, project: Path, settings: Settings, out: Path | None) -> RunWriter:
-    writer = RunWriter(command, project, out)
-    writer.mask_variables(settings.allow_env)
-    return writer

@@ -98,7 +98,8 @@ class Inquiry:
     ) -> Function:
         self.progress.stage(f"Looking for a fix of {subject.name}")
         found, module = search(self.checkout, subject, today), subject.module
-        suspects, fixes = baseline.suspects(subject), list[Version]()
+        suspects = baseline.suspects(subject)
+        fixes: list[Version] = []
         for edit in found.fixes:
             fixes.append(baseline.try_version(module, applied(edit, module), suspects))
             suspects = list(fixes[-1].failed)

@@ -48,9 +48,5 @@ class Checkout:
         if not self.repository:
             trees.copy_folder(self.root, top)
             return top
-        if self.commit:
-            trees.copy_commit(self.repository, self.commit, top)
-        else:
-            trees.copy_working_tree(self.repository, top)
-        trees.copy_ignored(self.repository, top)
+        trees.copy_version(self.repository, self.commit, top)
         return top / self.below

@@ -13,9 +13,9 @@ from truepass.core.data import Data
 from truepass.core.errors import TruepassError
 from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import load_settings
+from truepass.evidence.writer import RunWriter
 from truepass.jobs.audit import find_versions
 from truepass.jobs.audit.outcome import LabelledTest, WeakenedTest, further_keys
-from truepass.jobs.doubt.api import start_run
 from truepass.jobs.generate.recording import Request, record_with_fix, record_without_fix
 from truepass.model.client import Model
 from truepass.records.audit import Label
@@ -81,7 +81,8 @@ def run_generate(
     versions = None if fixed is None else find_versions(request.buggy, fixed, Path.cwd())
     project = versions.project if versions else Project.around(Path.cwd()).root
     settings = load_settings(project, *(versions.folders if versions else ()), **flags)
-    writer = start_run("generate", project, settings, out)
+    writer = RunWriter("generate", project, out)
+    writer.mask_variables(settings.allow_env)
     if saving:
         saving.check(request.buggy, fixed)
     with Model(settings, writer.redactor, progress) as model:

@@ -120,6 +120,5 @@ def _exported(revision: str, project: Path, folder: Path) -> Path:
         raise TruepassError(
             f"`{revision}` is not a file, a folder or a git revision", "check its spelling"
         )
-    trees.copy_commit(repository, commit, folder)
-    trees.copy_ignored(repository, folder)
+    trees.copy_version(repository, commit, folder)
     return folder / project.relative_to(repository.root)

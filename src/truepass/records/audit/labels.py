@@ -23,7 +23,7 @@ def label(trial: Trial) -> Label:
     if _is_unsteady(trial.buggy) or _is_unsteady(trial.fixed):
         return Label.FLAKY
     buggy, fixed = trial.buggy.result, trial.fixed.result
-    if may_be_slow(buggy, fixed) or may_be_slow(fixed, buggy):
+    if _may_be_slow(buggy, fixed) or _may_be_slow(fixed, buggy):
         return Label.UNRUNNABLE
     match buggy.status, fixed.status:
         case Status.FAILED, Status.PASSED:
@@ -42,7 +42,7 @@ def label(trial: Trial) -> Label:
             return Label.UNRUNNABLE
 
 
-def may_be_slow(result: Result, other: Result) -> bool:
+def _may_be_slow(result: Result, other: Result) -> bool:
     return (
         result.cause is Cause.TIMEOUT
         and other.status is Status.PASSED

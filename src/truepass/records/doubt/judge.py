@@ -1,6 +1,6 @@
 """The verdict of a `doubt` run. A pure function of its record."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from truepass.core.text import count, some
@@ -17,6 +17,12 @@ from truepass.runner.results import Status, file_of
 from truepass.system.sandbox import Level
 
 NOT_PROOF = "doubt is not proof: the documentation may be what is wrong, so read both"
+_COUNTED = {
+    "DOUBTED": ("test may pin a bug", "tests may pin a bug"),
+    "CONTRADICTED": ("function contradicts its examples", "functions contradict their examples"),
+    "UNRUNNABLE": ("test file could not be run", "test files could not be run"),
+    "MODEL_UNUSABLE": ("function got no usable versions", "functions got no usable versions"),
+}
 _EXAMPLES_SHOWN = 3
 _LINES_OF_A_DIFF = 12
 
@@ -66,7 +72,8 @@ def contradicted(function: Function) -> Finding | None:
     if len(examples) > _EXAMPLES_SHOWN:
         details.append(f"and {len(examples) - _EXAMPLES_SHOWN} more")
     if function.fixes:
-        others = f", of {len(function.fixes)} that meet the examples" * (len(function.fixes) > 1)
+        fixes = len(function.fixes)
+        others = f", of {fixes} that meet the examples" if fixes > 1 else ""
         details += _diff(f"likely fix{others}", function.fixes[0], function)
     else:
         details.append(f"no likely fix among {count(function.edits_tried, 'small edit')}")
@@ -88,7 +95,7 @@ def _shown(example: Checked) -> str:
 
 
 def _diff(title: str, version: Version, function: Function) -> list[str]:
-    cut = ["..."] * (len(version.diff) > _LINES_OF_A_DIFF)
+    cut = ["..."] if len(version.diff) > _LINES_OF_A_DIFF else []
     return [f"{title}, at {function.path}:{version.line}", *version.diff[:_LINES_OF_A_DIFF], *cut]
 
 
@@ -126,9 +133,9 @@ def _notices(record: DoubtRecord) -> Iterator[Finding]:
         if function.key in called and not is_clear and len(function.rewrites) < FEWEST_REWRITES:
             idle[why_not_judged(function)].append(function.name)
     for why, names in idle.items():
-        functions = count(len(names), "function")
-        message = f"not judged: {functions} that {why.replace('has', 'have', len(names) > 1)}"
-        yield Finding("NOT_JUDGED", Verdict.PASS, f"{message} ({some(names)})")
+        lack = why.replace("has", "have", 1) if len(names) > 1 else why
+        message = f"not judged: {count(len(names), 'function')} that {lack} ({some(names)})"
+        yield Finding("NOT_JUDGED", Verdict.PASS, message)
     for problem in record.unread:
         yield Finding("NOT_READ", Verdict.PASS, f"not judged: {problem}")
     if failing := [test.id for test in record.tests if test.status is Status.FAILED]:
@@ -142,21 +149,9 @@ def _notices(record: DoubtRecord) -> Iterator[Finding]:
 
 
 def _summary(held: list[Opinion], found: list[Finding]) -> str:
-    def counted(code: str, one: str, many: str) -> list[str]:
-        number = sum(finding.code == code for finding in found)
-        return [count(number, one, many)] * bool(number)
-
+    codes = Counter(finding.code for finding in found)
     reasons = [
-        *counted("DOUBTED", "test may pin a bug", "tests may pin a bug"),
-        *counted(
-            "CONTRADICTED",
-            "function contradicts its examples",
-            "functions contradict their examples",
-        ),
-        *counted("UNRUNNABLE", "test file could not be run", "test files could not be run"),
-        *counted(
-            "MODEL_UNUSABLE", "function got no usable versions", "functions got no usable versions"
-        ),
+        *(count(codes[code], *words) for code, words in _COUNTED.items() if codes[code]),
         *(finding.message for finding in found if finding.code == "NOTHING_JUDGED"),
     ]
     judged = sum(opinion.is_judged for opinion in held)

@@ -92,7 +92,9 @@ def _opinion(test: Tested, doubt: Doubt | None, functions: dict[str, Function]) 
         _is_wrong(functions[key]) and not view[0]
         for key, view in zip(test.called, views, strict=True)
     )
-    parts = [some(judged)] * is_judged + [f"not judged: {some(others)}"] * bool(others)
+    parts = [some(judged)] if is_judged else []
+    if others:
+        parts.append(f"not judged: {some(others)}")
     return Opinion(test, is_judged, "; ".join(parts))
 
 

@@ -70,7 +70,8 @@ def _show_effective(page: Page, effective: list[Trial]) -> None:
         for trial in trials if page.verbose else trials[:SHOWN]:
             failure = deciding_result(trial).failure
             details = [*explained(failure)] if failure else []
-            details += ["it does this only after other tests have run"] * trial.needs_others
+            if trial.needs_others:
+                details.append("it does this only after other tests have run")
             page.entry(trial.id, place(*place_of(trial)), details)
         page.more(len(trials))
         page.line()
