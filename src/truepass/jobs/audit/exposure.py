@@ -144,5 +144,7 @@ def _names_for(files: Iterable[str]) -> set[str]:
         *folders, name = file.split("/")
         is_module = name.endswith(".py") and name != "__init__.py"
         for part in [name] if is_module else [name, *folders[-1:]]:
-            names.update(re.findall(r"\w+", part)[:1])
+            words = re.findall(r"\w+", part)
+            # Any test may write the 2 of `2.19-regression.lua`.
+            names.update([word for word in words if not word.isdigit()][:1] or words)
     return names - {"__init__"}
