@@ -158,6 +158,16 @@ HERE = {"path": "test_a.py", "statement": "assert total() == 3"}
         "starts to fail": (PASSES, FAILS, {"DIFFERS": FAIL}),
         "starts to pass": (FAILS, PASSES, {"DIFFERS": FAIL}),
         "fails alike": (fails(line=3, **HERE), fails(line=9, **HERE), {"FAILS_ON_BOTH": NOTICE}),
+        "raises on a line that has moved": (
+            fails("exception", raised_at="a.py:3", **HERE),
+            fails("exception", raised_at="a.py:9", **HERE),
+            {"FAILS_ON_BOTH": NOTICE},
+        ),
+        "fails another assertion of a helper": (
+            fails("assertion", raised_at="checks.py:3", **HERE),
+            fails("assertion", raised_at="checks.py:9", **HERE),
+            {"FAILS_OTHERWISE": INCONCLUSIVE},
+        ),
         "fails of another cause": (
             fails("assertion", **HERE),
             fails("exception", **HERE),

@@ -85,6 +85,7 @@ def test_a_file_from_another_run_fails_even_when_sealed_again(runs, name):
     verification = verify_package(folder)
 
     assert (verification.verdict, verification.same_run) == ("fail", False)
+    assert verdicts(folder)["OTHER_RUN"] == FAIL
 
 
 def test_a_verdict_that_the_record_does_not_earn_fails(runs):
