@@ -89,7 +89,13 @@ def test_a_wrong_key_is_refused_before_the_run_starts(runs, key, tmp_path):
             serialization.NoEncryption(),
         )
     )
-    wrong = {"ec.key": "not an Ed25519", "ours.pub": "is a public key", "gone": "cannot read"}
+    (tmp_path / "cut.key").write_text(key.read_text()[:50])
+    wrong = {
+        "ec.key": "not an Ed25519",
+        "ours.pub": "is a public key",
+        "cut.key": "not a PEM",
+        "gone": "cannot read",
+    }
 
     for name, message in wrong.items():
         with pytest.raises(TruepassError, match=message):
@@ -190,3 +196,8 @@ def test_half_a_pair_is_not_overwritten_or_completed(key):
         write_key_pair(key, key.with_suffix(".pub"))
 
     assert (key.exists(), public(key)) == (False, kept)
+
+
+def test_a_pair_that_cannot_be_written_is_an_error(key):
+    with pytest.raises(TruepassError, match="cannot write"):
+        write_key_pair(key / "ci.key", key / "ci.pub")
