@@ -34,6 +34,15 @@ def test_what_is_named_and_missing_fails_with_a_way_out(project):
     ]
 
 
+def test_a_sandbox_that_is_insisted_on_and_missing_is_one_more_line(project):
+    ran = project.run(
+        "doctor", "--json", env={"PATH": "/nowhere", "TRUEPASS_SANDBOX": "bubblewrap"}
+    )
+
+    assert ran.exit_code == 1
+    assert not parts(ran)["sandbox"]["works"]
+
+
 def test_every_extra_is_known():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 

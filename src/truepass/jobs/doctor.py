@@ -75,7 +75,10 @@ def _interpreter(settings: Settings, project: Path) -> str:
 
 
 def _sandbox(settings: Settings) -> Part:
-    level = choose_level(settings.sandbox)
+    try:
+        level = choose_level(settings.sandbox)
+    except TruepassError as error:
+        return Part("sandbox", False, True, error.message, error.hint)
     if level in (Level.BUBBLEWRAP, Level.NAMESPACES):
         return Part("sandbox", True, False, level)
     says = (

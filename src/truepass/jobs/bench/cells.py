@@ -56,11 +56,9 @@ class Bench:
             answers.append(read_answer(exchange.answer, (), exchange.seconds))
             return answers[-1]
 
+        unusable = None
         try:
-            counts, unusable = (
-                labels(problem, condition, chat, self.settings, self.plan.setup.rounds),
-                None,
-            )
+            counts = labels(problem, condition, chat, self.settings, self.plan.setup.rounds)
         except UnusableAnswerError as error:
             counts, unusable = {}, str(error)
         seconds = round(sum(answer.seconds for answer in answers), 3)

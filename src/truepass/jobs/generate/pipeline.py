@@ -15,7 +15,16 @@ from truepass.jobs.generate.kills import try_mutants
 from truepass.jobs.generate.plumbing import draft_of
 from truepass.jobs.generate.target import Target
 from truepass.model.exchange import Answer, Message, UnusableAnswerError, assistant, user
-from truepass.records.generate import Attempt, Candidate, Fate, Show, Sifting, fates, name_in_file
+from truepass.records.generate import (
+    Attempt,
+    Candidate,
+    Fate,
+    Show,
+    Sifting,
+    fates,
+    name_in_file,
+    survivors,
+)
 from truepass.runner.results import Status
 from truepass.runner.suite import Selection
 
@@ -72,11 +81,9 @@ def run_pipeline(
             conversation.attempts[-1] = replace(conversation.attempts[-1], problem=problem)
             break
         draft, sifting = grown, tried
-        kept = {test for test, fate in fates(sifting).items() if fate is Fate.KEPT}
-        survivors = [mutant for mutant in sifting.mutants if kept.isdisjoint(mutant.killed_by)]
-        if not survivors:
+        if not (missed := survivors(sifting)):
             break
-        prompt = prompts.about_survivors(survivors, max_tokens)
+        prompt = prompts.about_survivors(missed, max_tokens)
     return sifting, _worth_keeping(draft, sifting) if sifting else ""
 
 

@@ -1,6 +1,6 @@
 """What `generate` records, and its judge."""
 
-from truepass.records.generate.fates import Fate, fates, name_in_file
+from truepass.records.generate.fates import Fate, fates, name_in_file, survivors
 from truepass.records.generate.judge import judge
 from truepass.records.generate.record import (
     Attempt,
@@ -25,4 +25,5 @@ __all__ = [
     "fates",
     "judge",
     "name_in_file",
+    "survivors",
 ]

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from truepass.records.doubt import opinions
-from truepass.records.generate.record import Candidate, Sifting
+from truepass.records.generate.record import Candidate, Mutant, Sifting
 from truepass.runner.results import Cause, Status, function_of
 
 
@@ -22,6 +22,16 @@ def fates(sifting: Sifting) -> dict[str, Fate]:
     doubted = {opinion.test.id for opinion in opinions(sifting.doubt) if opinion.doubt}
     killers = {test for mutant in sifting.mutants for test in mutant.killed_by}
     return {each.id: _fate(each, doubted, killers) for each in sifting.candidates}
+
+
+def kept(sifting: Sifting) -> set[str]:
+    return {test for test, fate in fates(sifting).items() if fate is Fate.KEPT}
+
+
+def survivors(sifting: Sifting) -> list[Mutant]:
+    """The mutants that no kept test kills."""
+    tests = kept(sifting)
+    return [mutant for mutant in sifting.mutants if tests.isdisjoint(mutant.killed_by)]
 
 
 def name_in_file(test: str) -> str:

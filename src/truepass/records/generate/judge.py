@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from truepass.core.text import count
 from truepass.core.verdict import Finding, Judgement, Verdict, worst
 from truepass.records import audit, doubt
-from truepass.records.generate.fates import Fate, fates
+from truepass.records.generate.fates import Fate, fates, kept, survivors
 from truepass.records.generate.record import Candidate, GenerateRecord, Show, Sifting
 from truepass.runner.results import file_of
 
@@ -61,15 +61,14 @@ def _of_sifting(sifting: Sifting) -> Iterator[Finding]:
             yield finding
         elif finding.code == "DOUBTED":
             yield replace(finding, verdict=Verdict.PASS)
-    kept = {test for test, fate in of_test.items() if fate is Fate.KEPT}
-    if not kept:
+    if not kept(sifting):
         message = "no test is steady, kills a mutant and is free of doubt"
         details = (f"no mutant was judged: {sifting.obstacle}",) if sifting.obstacle else ()
         yield Finding("NOTHING_KEPT", Verdict.INCONCLUSIVE, message, details=details)
-    for mutant in sifting.mutants if kept else ():
-        if kept.isdisjoint(mutant.killed_by):
-            change = f"line {mutant.line}: `{mutant.before}` to `{mutant.after}`"
-            yield Finding("SURVIVED", Verdict.PASS, "no kept test notices this change", change)
+        return
+    for mutant in survivors(sifting):
+        change = f"line {mutant.line}: `{mutant.before}` to `{mutant.after}`"
+        yield Finding("SURVIVED", Verdict.PASS, "no kept test notices this change", change)
 
 
 def _failing(candidate: Candidate, code: str, message: str, hint: str | None) -> Finding:
@@ -109,9 +108,7 @@ def _notices(record: GenerateRecord) -> Iterator[Finding]:
 
 
 def _summary(sifting: Sifting, found: list[Finding]) -> str:
-    of_test = fates(sifting)
-    kept = {test for test, fate in of_test.items() if fate is Fate.KEPT}
-    killed = sum(not kept.isdisjoint(mutant.killed_by) for mutant in sifting.mutants)
+    tests, killed = kept(sifting), len(sifting.mutants) - len(survivors(sifting))
     codes = [finding.code for finding in found]
     parts = [
         count(number, one, many)
@@ -123,5 +120,5 @@ def _summary(sifting: Sifting, found: list[Finding]) -> str:
         )
         if (number := codes.count(code))
     ]
-    killing = f", killing {killed} of {count(len(sifting.mutants), 'mutant')}" * bool(kept)
-    return "; ".join([*parts, f"{count(len(kept), 'passing test')} kept{killing}"])
+    killing = f", killing {killed} of {count(len(sifting.mutants), 'mutant')}" * bool(tests)
+    return "; ".join([*parts, f"{count(len(tests), 'passing test')} kept{killing}"])
