@@ -183,3 +183,21 @@ def test_the_report_leads_with_the_file_line_and_assertion_and_keeps_text_as_tex
         '      assert double(3) == 5, "[bold]\\x1b[2J"',
         "      an assertion: AssertionError: [bold]\\x1b[2J",
     ]
+
+
+def test_a_warning_made_an_error_is_not_laid_on_the_tests_own_code(pair):
+    pair.write(
+        {"pytest.ini": "[pytest]\nfilterwarnings = error\naddopts = --disable-plugin-autoload"}
+    )
+    pair.buggy("def work(): raise OSError\ndef leak(): open(__file__)")
+    pair.fixed("def work(): pass\ndef leak(): pass")
+    pair.tests("""
+        import threading, solution
+        def test_thread(): (t := threading.Thread(target=solution.work)).start(); t.join()
+        def test_leak(): solution.leak()
+    """)
+
+    ran = pair.run("audit", "--buggy", "buggy.py", "--fixed", "fixed.py")
+
+    assert "an exception in the code under test: OSError" in ran.stdout
+    assert "an error outside the project: PytestUnraisableExceptionWarning" in ran.stdout

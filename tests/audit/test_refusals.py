@@ -45,6 +45,15 @@ def test_the_projects_environment_must_have_pytest(pair):
     assert "pytest is not installed in" in pair.audit().error
 
 
+def test_a_plugin_that_crashes_pytest_is_quoted_by_its_exception(pair):
+    pair.tests("def test_it(): pass")
+    pair.write(
+        {"conftest.py": "def pytest_configure(): raise OSError('no licence\\nSee the docs')"}
+    )
+
+    assert "would not start: OSError: no licence" in pair.audit().error
+
+
 def test_outside_git_it_asks_for_two_versions(project):
     assert "--buggy and --fixed" in project.run("audit").error
 

@@ -39,6 +39,7 @@ CASES = [
     ("after_a_gap", ">>> x = []\n>>> x.append(connect())\n>>> F(x)\n1", "return len(x)", "unclear"),
     ("a_term", "F(2) == [0, 1]\nF(1) = 0", "return list(range(x))", "unclear"),
     ("a_noun", "F(1) -> total", "return x", "unclear"),
+    ("beside_the_point", ">>> len('ab')\n3", "return x", "unclear"),
     ("exits", ">>> F(1)\n1", "import os; os._exit(0)", "unclear"),
     ("off_by_one", ">>> F(1)\n2", "return x", "contradicted"),
     ("a_cent_short", "F(10.0) == 10.01", "return x", "contradicted"),

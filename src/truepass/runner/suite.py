@@ -1,6 +1,7 @@
 """Runs a selection of tests to the end, however many of them hang, crash or will not import."""
 
 import json
+import re
 import subprocess
 import time
 from collections import defaultdict
@@ -17,6 +18,7 @@ from truepass.runner.workspace import Setup, Workspace
 
 SECONDS_A_TEST = 10
 """What each test still gets once its file has used up its time."""
+_INTERNAL_ERROR = re.compile(r"^INTERNALERROR> ([\w.]+: .*)", re.M)
 _SECONDS_TO_EXIT = 5
 _LEAST_SECONDS_TO_START = 60
 _LEAST_SECONDS_TO_IMPORT = 10
@@ -262,4 +264,4 @@ def last_words(log: Path, workspace: Workspace) -> str:
         output = workspace.scrub(file.read().decode(errors="replace"))
     lines = [line.strip() for line in output.splitlines() if line.strip(" =\n")]
     telling = [line for line in lines if "error" in line.lower() and "usage:" not in line]
-    return (telling or lines or [""])[-1][:400]
+    return (_INTERNAL_ERROR.findall(output) or telling or lines or [""])[-1][:400]

@@ -100,7 +100,10 @@ def _patience(subjects: list[Subject]) -> float:
 
 def _today(checkout: Checkout, subject: Subject, answer: Answer) -> Today:
     why = f"cannot be run: {answer.broken or 'it hangs, or ends the process'}"
-    results = answer.results or [_Result(Standing.UNCLEAR, why)] * len(subject.examples)
+    results = list(answer.results) or [_Result(Standing.UNCLEAR, why)] * len(subject.examples)
+    if not answer.lines and not any(subject.node.name in each.source for each in subject.examples):
+        aside = _Result(Standing.UNCLEAR, f"does not use {subject.name}")
+        results = [aside if each.status is Standing.CONTRADICTED else each for each in results]
     checked = tuple(
         Checked(
             example.source,
