@@ -87,6 +87,21 @@ def test_a_change_to_code_with_no_test_is_inconclusive(repository, file):
     assert (ran.exit_code, ran.codes) == (3, {"NO_TESTS"})
 
 
+def test_a_new_case_brings_in_the_module_that_reads_it(repository):
+    reads = """
+        import pathlib, pytest, shop
+        @pytest.mark.parametrize("n", [path.name for path in pathlib.Path("tests/cases").iterdir()])
+        def test_case(n): assert shop.double(int(n)) == 2 * int(n)
+    """
+    repository.commit({"tests/test_cases.py": reads, "tests/cases/2": "two"})
+    repository.write({"shop.py": FIXED, "tests/cases/3": "three", "tests/test_new.py": BLIND})
+
+    ran = repository.run("audit", "--json", "--base", "HEAD")
+
+    assert (ran.exit_code, ran.labels["test_case[3]"]) == (0, "effective")
+    assert "1 untouched test file" in ran.json["summary"]
+
+
 def test_a_change_with_no_test_is_told_so(repository):
     repository.write({"shop.py": FIXED})
 

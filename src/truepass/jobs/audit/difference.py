@@ -5,7 +5,7 @@ import filecmp
 import os
 import posixpath
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,6 +66,21 @@ class Side:
             and not file.startswith("../")
         )
 
+    def quoted_in(self, files: Iterable[str], data: Set[str]) -> set[str]:
+        """The data whose own name, or whose folder's, is part of a path in these files."""
+        parts = {
+            part
+            for _, text in self.sources(files if data else ())
+            for part in re.findall(r"""(?<=["'/])[^"'/\s]+(?=["'/])""", text)
+        }
+        return {file for file in data if not parts.isdisjoint(file.split("/")[-2:])}
+
+    def sources(self, files: Iterable[str]) -> Iterator[tuple[str, str]]:
+        for file in files:
+            path = self.tree.project / file
+            if file.endswith(".py") and path.is_file():
+                yield file, path.read_text("utf-8", errors="replace")
+
     def tree_like_it(self, scratch: Path) -> Tree:
         """Empty, with the same name and depth."""
         return new_tree(scratch, self.tree.top.name, self.tree.below)
@@ -92,8 +107,14 @@ class Difference:
 
     def files_to_judge(self, side: Side) -> list[str]:
         """The touched test modules or, with none, those that a touched helper or datum serves."""
-        touched = [module for module in side.test_modules if module in self.tests]
-        return [*(touched or self.served_by(self.tests, side)), *side.samples_near(self.tests)]
+        modules = side.test_modules
+        touched = [module for module in modules if module in self.tests]
+        # A new case in a folder of them is a new test, though no module changed for it.
+        data = {file for file in self.tests & side.files if not file.endswith(".py")}
+        data -= side.quoted_in(touched, data)
+        readers = [module for module in modules if side.quoted_in([module], data)]
+        chosen = [*(touched or self.served_by(self.tests, side)), *readers]
+        return list(dict.fromkeys([*chosen, *side.samples_near(self.tests)]))
 
     def served_by(self, files: Set[str], side: Side) -> list[str]:
         """The test modules in the nearest folder of tests around each conftest, helper or datum."""

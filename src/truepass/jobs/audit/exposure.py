@@ -98,8 +98,8 @@ class _Base:
         edited = self._edited.intersection(self._difference.code)
         helpers = {file for file in edited if _NAMED_LIKE_A_HELPER.fullmatch(file)}
         data = {file for file in edited if not file.endswith(".py")}
-        data = self._quoted_in(self._side.tests, data)
-        data -= self._quoted_in(self._side.files - self._side.tests, data)
+        data = self._side.quoted_in(self._side.tests, data)
+        data -= self._side.quoted_in(self._side.files - self._side.tests, data)
         return frozenset(helpers | data)
 
     def examples(self) -> frozenset[str]:
@@ -119,22 +119,8 @@ class _Base:
 
     @cached_property
     def _words(self) -> dict[str, set[str]]:
-        return {file: set(re.findall(r"\w+", text)) for file, text in self._read(self._side.tests)}
-
-    def _quoted_in(self, sources: Iterable[str], data: set[str]) -> set[str]:
-        """The data files whose own name, or whose folder's, is part of a path in the sources."""
-        parts = {
-            part
-            for _, text in self._read(sources if data else ())
-            for part in re.findall(r"""(?<=["'/])[^"'/\s]+(?=["'/])""", text)
-        }
-        return {file for file in data if not parts.isdisjoint(file.split("/")[-2:])}
-
-    def _read(self, files: Iterable[str]) -> Iterable[tuple[str, str]]:
-        for file in files:
-            path = self._side.tree.project / file
-            if file.endswith(".py") and path.is_file():
-                yield file, path.read_text("utf-8", errors="replace")
+        sources = self._side.sources(self._side.tests)
+        return {file: set(re.findall(r"\w+", text)) for file, text in sources}
 
 
 def _names_for(files: Iterable[str]) -> set[str]:
