@@ -88,3 +88,10 @@ def test_printable_text_is_one_line_with_no_control_codes(text):
 
     assert not set(shown) & set("\n\r\x1b\x07\x08\x9b\u202e")
     assert shown.encode().decode() == shown
+
+
+def test_settings_of_a_later_version_are_refused_as_such(project):
+    project.write({"truepass.toml": "schema-version = 2\nnew-key = 1"})
+
+    with pytest.raises(TruepassError, match="of version 2"):
+        load_settings(project.root)

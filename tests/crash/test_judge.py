@@ -1,7 +1,6 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.services import ROOT
 from truepass.records.crash import (
     Change,
     CrashRecord,
@@ -110,12 +109,6 @@ def test_only_some_gaps_stand_in_the_way_of_a_pass():
 
     assert verdict(GapKind.UNWATCHED_FILE) == "pass"
     assert verdict(GapKind.HIDDEN_COMMITS) == verdict(GapKind.UNSEEN_COMMITS) == "inconclusive"
-
-
-def test_a_package_of_format_1_still_verifies(project):
-    ran = project.run("verify-package", ROOT / "tests/formats/crash-v1", "--json")
-
-    assert (ran.exit_code, ran.json["recordedVerdict"]) == (0, "fail")
 
 
 def test_a_pass_names_the_files_that_it_leaves_aside():

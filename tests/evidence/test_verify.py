@@ -1,14 +1,12 @@
 """`verify-package` and `keygen` as commands. Each finding has its example in tests/judges."""
 
 import shutil
-from pathlib import Path
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.support.services import FORMATS
 from truepass.evidence.verify import verify_package
-
-FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def test_a_sound_package_passes_whatever_its_run_said_and_is_never_called_live(runs, project):
@@ -33,7 +31,9 @@ def test_a_sound_package_passes_whatever_its_run_said_and_is_never_called_live(r
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 6), st.integers(0, 10**4), st.integers(1, 255))
 def test_any_changed_byte_fails_a_signed_package(tmp_path, file, place, flip):
-    folder = shutil.copytree(FORMATS / "package-v1/signed", tmp_path / "p", dirs_exist_ok=True)
+    folder = shutil.copytree(
+        FORMATS / "audit-v1/packages/signed", tmp_path / "p", dirs_exist_ok=True
+    )
     files = sorted(folder.iterdir())
     content = bytearray(files[file % len(files)].read_bytes())
     content[place % len(content)] ^= flip

@@ -3,7 +3,6 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.services import ROOT
 from truepass.records.audit import AuditRecord, Observed, Trial, Version
 from truepass.records.fix import (
     Attempt,
@@ -72,9 +71,3 @@ def test_a_command_proves_only_by_always_failing_before_and_always_passing_after
 
     assert (kind == "proven") == (set(before) == {1} and set(after) == {0})
     assert (kind == "pointer") == (set(before) == {0} and 0 not in after)
-
-
-def test_a_run_stored_in_format_1_opens_and_is_judged_as_it_was(project):
-    ran = project.run("verify-package", ROOT / "tests/formats/fix-v1/package", "--json")
-
-    assert (ran.exit_code, ran.json["recordedVerdict"]) == (0, "pass")

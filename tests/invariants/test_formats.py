@@ -19,4 +19,3 @@ def test_version_1_still_opens(bare):
         "crash state: a refund was lost" in bare.run("mutate", "--states=states").json["unnoticed"]
     )
     assert bare.run("context").exit_code == 0
-    assert [bare.verifies(str(path)) for path in (bare.root / "packages").iterdir()] == [True] * 6

@@ -2,7 +2,6 @@
 
 import base64
 import json
-from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -10,11 +9,10 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from tests.evidence.runs import edit, objections, reseal
 from tests.judges.tables import FAIL, NOTICE, severities, table
+from tests.support.services import FORMATS
 from truepass import TruepassError
 from truepass.evidence.signing import read_public_key, write_key_pair
 from truepass.evidence.verify import verify_package
-
-FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.fixture
@@ -105,10 +103,10 @@ def test_a_wrong_key_is_refused_before_the_run_starts(runs, key, tmp_path):
 
 
 def test_packages_of_format_1_still_verify():
-    stored = FORMATS / "package-v1"
+    stored = FORMATS / "audit-v1"
 
-    unsigned = verify_package(stored / "unsigned")
-    signed = verify_package(stored / "signed", read_public_key(stored / "signer.pub"))
+    unsigned = verify_package(stored / "packages/unsigned")
+    signed = verify_package(stored / "packages/signed", read_public_key(stored / "signer.pub"))
 
     assert (unsigned.verdict, unsigned.recorded_verdict) == ("pass", "fail")
     assert (signed.verdict, signed.recorded_verdict) == ("pass", "pass")

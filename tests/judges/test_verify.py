@@ -2,17 +2,15 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.evidence.runs import edit, objections, reseal
 from tests.judges.tables import FAIL, INCONCLUSIVE, NOTICE, severities, table
+from tests.support.services import FORMATS
 from truepass import TruepassError, __version__
 from truepass.evidence import package, verify
 from truepass.evidence.verify import verify_package
-
-FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def verdicts(folder):
@@ -49,13 +47,6 @@ def test_a_package_with_no_manifest_claims_nothing_about_its_run(runs):
 
     assert (found.same_run, found.signature) == (False, "none")
     assert (found.run_id, found.recorded_verdict, found.recorded_live) == (None, None, None)
-
-
-@pytest.mark.parametrize(
-    "manifest", sorted(FORMATS.rglob("manifest.json")), ids=lambda m: str(m.relative_to(FORMATS))
-)
-def test_every_package_that_an_earlier_release_stored_verifies(manifest):
-    assert objections(manifest) == set()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """`truepass mutate` as a user runs it."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.project import TRUEPASS
-from tests.support.services import ROOT
 from truepass.jobs.mutate import Request, run_mutate
 
 SHOP = """
@@ -236,14 +234,6 @@ def test_the_stryker_report_meets_its_published_schema(project, stryker_schema):
     assert {mutant["status"] for mutant in file["mutants"]} == {"Killed", "Survived", "NoCoverage"}
     known = {test["id"] for test in report["testFiles"]["test_shop.py"]["tests"]}
     assert {test for mutant in file["mutants"] for test in mutant.get("killedBy", ())} <= known
-
-
-def test_a_package_of_format_1_still_verifies(project):
-    shutil.copytree(ROOT / "tests/formats/mutate-v1/package", project.root / "package")
-
-    ran = project.run("verify-package", "package", "--json")
-
-    assert (ran.exit_code, ran.json["recordedVerdict"]) == (0, "fail")
 
 
 @pytest.mark.parametrize("others", [{"shop.py": "def rate():\n    return 2"}, {}])

@@ -4,14 +4,13 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
-from tests.support.services import ROOT
+from tests.support.services import PACKAGES
 from truepass.evidence.reading import read_run, records_of
 from truepass.records.audit import AuditRecord, Observed, Trial, Version, judge
 from truepass.records.run import Provenance, SealedRun
 from truepass.reports.report import Report
 from truepass.runner.results import Cause, Failure, Result, Status
 
-PACKAGES = sorted(path.parent for path in (ROOT / "tests/formats").rglob("manifest.json"))
 WHEN = datetime(2026, 7, 15, 4, 59, 39, tzinfo=UTC)
 HOSTILE = (
     '</pre></td></noscript><script>window.hacked=1</script><img src=x onerror="window.hacked=1">'

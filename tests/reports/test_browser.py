@@ -8,8 +8,8 @@ from html import unescape
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.reports.made_up import HOSTILE, PACKAGES, hostile, kept, report_of, trial
-from tests.support.services import require
+from tests.reports.made_up import HOSTILE, hostile, kept, report_of, trial
+from tests.support.services import PACKAGES, require
 from truepass.reports import html
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]

@@ -6,8 +6,8 @@ from importlib import import_module
 
 import pytest
 
-from tests.reports.made_up import PACKAGES
 from tests.reports.test_formats import results_in
+from tests.support.services import PACKAGES
 from truepass import records
 from truepass.evidence.reading import read_run, records_of
 from truepass.reports.report import Report

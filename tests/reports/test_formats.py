@@ -15,8 +15,8 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from msgspec import structs
 
-from tests.reports.made_up import HOSTILE, PACKAGES, hostile, report_of, trial
-from tests.support.services import TOOLS, require
+from tests.reports.made_up import HOSTILE, hostile, report_of, trial
+from tests.support.services import PACKAGES, TOOLS, require
 from truepass.cli.output import show
 from truepass.core.verdict import Judgement, Verdict
 from truepass.reports import annotations, html, junit, markdown, sarif

@@ -20,10 +20,11 @@ def five_steps(lab, example, fault, env=None):
     commit = lab.project.commit({})
     ran = {step: lab.cli(step, "--json", env=env) for step in ("setup", "reproduce", "verify")}
     secrets = Shelf(lab.scenario).load().secrets
-    report = lab.cli("report", env=env)
+    report = lab.cli("report", "--junit=-", env=env)
     ran["cleanup"] = lab.cli("cleanup", "--json", env=env)
 
     assert [one.exit_code for one in (*ran.values(), report)] == [0] * 5, ran
+    assert "<testsuite " in report.stdout
     (run_id,) = {one.json["runId"] for one in ran.values()}
     verified = ran["verify"].json
     assert (verified["verdict"], verified["freshLiveRerun"]) == ("pass", True)

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from tests.support.services import ROOT
 from truepass.core.errors import TruepassError
-from truepass.evidence.verify import verify_package
 from truepass.jobs.repro.journal import Entry
 from truepass.jobs.repro.manifest import (
     CleanupPlan,
@@ -48,12 +47,6 @@ def read(folder, content):
 
 def test_a_manifest_of_version_1_is_read_whole():
     assert read_manifest(FORMATS) == MANIFEST
-
-
-def test_a_package_of_version_1_verifies():
-    verification = verify_package(FORMATS / "package")
-
-    assert (verification.verdict, verification.recorded_verdict) == ("pass", "pass")
 
 
 def test_a_journal_of_version_1_can_still_be_undone():

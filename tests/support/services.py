@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+FORMATS = ROOT / "tests/formats"
+PACKAGES = sorted(path.parent for path in FORMATS.rglob("manifest.json"))
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "truepass-ci")
 
 

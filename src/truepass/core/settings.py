@@ -12,6 +12,7 @@ import msgspec
 from truepass.core.errors import TruepassError
 from truepass.core.text import read_text
 
+SCHEMA_VERSION = 1
 SandboxChoice = Literal["auto", "bubblewrap", "namespaces", "landlock", "none"]
 
 
@@ -92,6 +93,9 @@ def _from_file(project: Path) -> dict[str, Any]:
     values = {}
     for spelt, value in written.items():
         key = spelt.lower().replace("_", "-")
+        if key == "schema-version":
+            _check_version(value, path)
+            continue
         if power := _power_of(key, str(value), project):
             raise TruepassError(
                 f"{path.name} sets `{spelt}`, but a project's own files may not {power}",
@@ -108,6 +112,14 @@ def _from_file(project: Path) -> dict[str, Any]:
     if "/" in values.get("python", ""):
         values["python"] = str(project / os.path.expanduser(values["python"]))
     return values
+
+
+def _check_version(version: object, path: Path) -> None:
+    if str(version) != str(SCHEMA_VERSION):
+        raise TruepassError(
+            f"{path.name} is of version {version}, and this truepass reads {SCHEMA_VERSION}",
+            "upgrade truepass, or correct `schema-version`",
+        )
 
 
 def _power_of(key: str, value: str, project: Path) -> str | None:

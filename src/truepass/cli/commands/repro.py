@@ -111,8 +111,10 @@ def verify(scenario: Path, as_json: bool, verbose: bool) -> int:
 @scenario_argument
 @json_option
 @sign_key_option
+@report_options
 def report(scenario: Path, as_json: bool) -> int:
     """As verify, and print the report as Markdown."""
+    from truepass.cli.report_files import write_reports
     from truepass.evidence.reading import read_run
     from truepass.jobs.repro import steps
     from truepass.reports import markdown
@@ -123,6 +125,7 @@ def report(scenario: Path, as_json: bool) -> int:
         return _end(done, as_json)
     sealed = read_run(Path(done.outcome.package))
     click.echo(markdown.render(Report(sealed, is_live=True)), nl=False)
+    write_reports(Path(done.outcome.package), is_live=True)
     return done.outcome.verdict.exit_code
 
 
