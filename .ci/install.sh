@@ -3,7 +3,10 @@
 TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/truepass-ci"
 
 debian() {
-    if dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1 | grep -vx installed >/dev/null; then
+    local states
+    # dpkg-query fails for a package that it has never heard of, as on a new machine.
+    states=$(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1) || true
+    if grep -qvx installed <<<"$states"; then
         local sudo=
         [ "$(id -u)" = 0 ] || sudo=sudo
         [ -n "${apt_is_fresh:-}" ] || $sudo apt-get update -qq
