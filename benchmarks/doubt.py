@@ -1,6 +1,6 @@
 """How many misguided tests `truepass doubt` finds with no model, and how often it is wrong.
 
-    python benchmarks/doubt.py ../shared/data/labelled-tests.jsonl [--part tuning|held-out]
+    python -m benchmarks.doubt labelled-tests.jsonl [--part tuning|held-out]
 
 `doubt` gets each buggy file with the tests that pass on it, and in a second run each fixed file
 with the tests that pass on that. Twenty cases are the modules of a project, and share nothing.

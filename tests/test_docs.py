@@ -12,11 +12,18 @@ import click
 import pytest
 
 from tests.support.project import GIT_IDENTITY
+from tests.support.promises import offered
 from tests.support.services import ROOT
 from truepass.cli import truepass
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+OTHER_TOOLS_FLAGS = {"--help", "--enable-source-maps", "--invariants-scope", "--invariants-timeout"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def command_lines(page):
@@ -39,9 +46,24 @@ def test_every_documented_command_and_flag_exists(page):
 @each_page
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!http)([^)#]+)", prose)
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+@each_page
+def test_every_flag_that_the_prose_names_exists(page):
+    flags = set().union(*offered().values()) | OTHER_TOOLS_FLAGS
+
+    assert set(re.findall(r"`(--[a-z][a-z-]*)", page.read_text("utf-8"))) - flags == set()
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    linked = re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8"))
+
+    assert set(linked) == {page.name for page in ROOT.glob("docs/*.md")}
 
 
 @pytest.mark.slow

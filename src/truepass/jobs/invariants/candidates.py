@@ -101,7 +101,7 @@ def read_candidates(path: Path) -> list[Candidate]:
     if not entries:
         raise TruepassError(
             f"{files.shown(path)} holds no list of candidates",
-            "`truepass invariants propose` writes one; docs/invariant-files.md gives the format",
+            "`truepass invariants propose` writes one; docs/formats.md gives the format",
         )
     if len(entries) > MOST_CANDIDATES:
         raise TruepassError(

@@ -41,7 +41,7 @@ def converted(document: object, kind: type[T], path: Path, what: str) -> T:
         newer = "schemaVersion" in str(error)
         raise TruepassError(
             f"{shown(path)} is not {what}: {error}",
-            "upgrade truepass" if newer else "docs/invariant-files.md gives the format",
+            "upgrade truepass" if newer else "docs/formats.md gives the format",
         ) from error
 
 

@@ -41,7 +41,7 @@ def judge_packing(step: Packing) -> Judgement:
     summary = f"wrote {step.path}: {held}, {count(step.scenarios, 'crash scenario')}"
     if step.scenarios:
         return Judgement(Verdict.PASS, summary)
-    hint = "describe them in pipeline/notes.toml, as docs/invariant-files.md shows"
+    hint = "describe them in pipeline/notes.toml, as docs/formats.md shows"
     notice = Finding("NO_SCENARIOS", Verdict.PASS, "the pack has no crash scenario", hint=hint)
     return Judgement(Verdict.PASS, summary, (notice,))
 
