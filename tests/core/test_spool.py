@@ -49,3 +49,9 @@ def test_the_pieces_make_the_same_json_as_a_list(encode, length):
         return Table("[]", kind(rows), Table("a\n", kind(rows[:2])))
 
     assert b"".join(json_pieces(table(Spool), encode)) == encode(table(list))
+
+
+def test_it_compares_as_a_list_does():
+    assert Spool("ab") == Spool("ab") == ["a", "b"]
+    assert Spool("ab") != Spool("ac")
+    assert Spool("ab") != Spool("abc")

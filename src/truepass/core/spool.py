@@ -1,5 +1,6 @@
 """A list that is kept on disk, and the JSON of a value that holds one."""
 
+import operator
 import pickle
 import secrets
 import weakref
@@ -50,6 +51,11 @@ class Spool(Sequence[T]):
 
     def __len__(self) -> int:
         return len(self._starts)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Spool | list):
+            return NotImplemented
+        return len(self) == len(other) and all(map(operator.eq, self, other))
 
     def _write(self, row: T) -> int:
         start = self._file.seek(0, 2)
