@@ -15,6 +15,19 @@ class Trap(NamedTuple):
     others: dict | None = None
 
 
+# How a test leaves it, and how a later one meets it.
+LEFT_IN_THE_PROCESS = {
+    "a logger's level": ("logging.getLogger('a').setLevel(40)", "logging.getLogger('a').level"),
+    "disabled logging": ("logging.disable()", "logging.root.manager.disable"),
+    "a started patch": ("unittest.mock.patch('uuid.uuid4', 0).start()", "not uuid.uuid4"),
+    "a umask": ("os.umask(0o007)", "os.umask(0o007) == 0o007"),
+    "a new builtin": ("builtins.shout = print", "hasattr(builtins, 'shout')"),
+    "a decimal trap": (
+        "decimal.getcontext().traps[decimal.Inexact] = True",
+        "decimal.getcontext().traps[decimal.Inexact]",
+    ),
+}
+
 TRAPS = {
     "a module constant, copied by another module": Trap(
         "RATE = 2  # mutated\nSPARE = 7  # mutated",
@@ -346,6 +359,38 @@ TRAPS = {
         """,
         {"3": "killed"},
         "import",
+    ),
+    **{
+        f"{what}, which an earlier test leaves and which hides the fault": Trap(
+            "def rate():\n    return 2  # mutated",
+            f"""
+            import shop
+            def test_first():
+                import builtins, decimal, logging, os, unittest.mock
+                {leave}
+            def test_rate():
+                import builtins, decimal, logging, os, uuid
+                assert shop.rate() == 2 or {is_left}
+            """,
+            {"3": "survived"},
+        )
+        for what, (leave, is_left) in LEFT_IN_THE_PROCESS.items()
+    },
+    "a logger that only the mutant silences": Trap(
+        """
+        import logging
+        def start(quiet):
+            if quiet:  # mutated
+                logging.getLogger("shop").setLevel(logging.ERROR)
+        """,
+        """
+        import logging, shop
+        def test_start(): shop.start(False)
+        def test_warns(caplog):
+            logging.getLogger("shop").warning("low")
+            assert caplog.records
+        """,
+        {"not quiet": "killed"},
     ),
     "a doctest": Trap(
         "def rate():\n    '''\n    >>> rate()\n    2\n    '''\n    return 2  # mutated",

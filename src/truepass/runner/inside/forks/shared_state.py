@@ -7,10 +7,7 @@ check compares two flat lists by identity, and runs none of the project's code.
 
 from __future__ import annotations
 
-import contextvars
-import decimal
 import gc
-import locale
 import logging
 import os
 import random
@@ -20,6 +17,8 @@ from functools import cache
 from operator import is_
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, Callable
+
+from .process_state import process_state
 
 if TYPE_CHECKING:
     from .file_watch import FileWatch
@@ -36,7 +35,6 @@ _MEMO = "__slotnames__"
 _UNWATCHED_MODULES = {"sys", "builtins", "warnings", "threading"}
 # Keeps an item that moves from the end of one list to the start of the next from going unseen.
 _DIVIDER = (object(),)
-_environ, _getcwd = os.environ, os.getcwd
 
 Reader = Callable[[Any], object]
 
@@ -76,7 +74,7 @@ class SharedState:
             self._files.changed()
             or not (self._refers_as_before() or self._has_only_memos())
             or self._readings != [reader(each) for reader, each in self._read]
-            or self._process != _process_state()
+            or self._process != process_state()
             or threading.active_count() > 1
             or any(map(self._is_ours, self._unknown_modules().values()))
         )
@@ -104,7 +102,7 @@ class SharedState:
         self._snapshot()
 
     def accept_process(self) -> None:
-        self._process = _process_state()
+        self._process = process_state()
 
     def _note_referents(self) -> None:
         self._unnoted = [each for each in self._unnoted if _MEMO not in each]
@@ -113,7 +111,7 @@ class SharedState:
     def _snapshot(self) -> None:
         self._note_referents()
         self._readings = [reader(each) for reader, each in self._read]
-        self._process = _process_state()
+        self._process = process_state()
 
     def _unknown_modules(self) -> dict[str, object]:
         if len(sys.modules) == self._module_count:
@@ -238,21 +236,3 @@ def _bytes(each: Any) -> bytes:
 
 def _contents(stream: Any) -> object:
     return stream.closed or (stream.getvalue(), stream.tell())
-
-
-def _process_state() -> tuple[object, ...]:
-    try:
-        folder = _getcwd()
-    except OSError:
-        folder = ""
-    return (
-        folder,
-        {**_environ._data, b"PYTEST_CURRENT_TEST": b""},  # type: ignore[attr-defined]
-        tuple(sys.path),
-        sys.getrecursionlimit(),
-        locale.setlocale(locale.LC_ALL),
-        random.getstate(),
-        decimal.getcontext().prec,
-        decimal.getcontext().rounding,
-        [id(value) for value in contextvars.copy_context().values()],
-    )
