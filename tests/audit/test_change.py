@@ -1,6 +1,10 @@
 """With no arguments, the audit is of the change in hand."""
 
+import subprocess
+
 import pytest
+
+from tests.support.project import TRUEPASS
 
 BUGGY, FIXED = "def double(x): return x + 2", "def double(x): return x * 2"
 BLIND = "from shop import double\ndef test_two(): assert double(2) == 4\n"
@@ -73,6 +77,71 @@ def test_a_change_to_no_code_is_nothing_to_audit(repository, change):
     ran = repository.run("audit")
 
     assert (ran.exit_code, ran.stdout) == (0, "nothing to audit: the change touches no code\n")
+
+
+@pytest.mark.parametrize("flags", [[], ["--all"], ["--refactor"], ["tests"]])
+def test_a_failing_test_fails_the_change_that_adds_only_that(repository, flags):
+    repository.write({"tests/test_new.py": CATCHES})
+
+    ran = repository.run("audit", "--json", *flags)
+
+    assert (ran.exit_code, ran.codes, ran.json["nothingToAudit"]) == (1, {"FAILS_ON_FIXED"}, False)
+
+
+def test_a_test_of_code_that_was_never_written_is_no_pass(repository):
+    repository.write({"tests/test_new.py": "from shop import treble\ndef test_it(): treble(1)"})
+
+    assert repository.run("audit").exit_code in (1, 3)
+
+
+def test_an_old_failure_does_not_spoil_a_change_to_no_code(repository):
+    repository.commit({"tests/test_old.py": CATCHES})
+    repository.write({"tests/test_old.py": CATCHES + "def test_more(): pass"})
+
+    ran = repository.run("audit", "--json", "--base", "HEAD")
+
+    assert (ran.exit_code, ran.json["nothingToAudit"], ran.labels) == (0, True, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "codes"),
+    [
+        ("'hello.md'", [], {"NO_TESTS"}),
+        ("'hello' + '.md'", ["--all"], {"MISGUIDED"}),
+        ("'hello' + '.md'", ["--refactor"], {"MISGUIDED"}),
+    ],
+)
+def test_prose_that_the_code_reads_is_not_passed_over(repository, name, flags, codes):
+    code = f"def greet(): return open({name}).read().format(name='Al')"
+    test = "import mail\ndef test_it(): assert 'Al' in mail.greet()"
+    repository.commit({"mail.py": code, "hello.md": "Hi {name}", "tests/test_mail.py": test})
+    repository.write({"hello.md": "Hi {nmae}"})
+
+    assert repository.run("audit", "--json", "--base", "HEAD", *flags).codes == codes
+
+
+def test_the_readme_is_not_code_for_being_named_in_packaging(repository):
+    repository.commit({"setup.py": "open('README.md')"})
+    repository.write({"README.md": "More"})
+
+    assert repository.run("audit", "--json", "--base", "HEAD").json["nothingToAudit"]
+
+
+@pytest.mark.parametrize("to", ["> out.json", "> audit.log 2>&1", "| tee out.txt"])
+def test_our_own_output_is_not_a_change(repository, to):
+    repository.run("demo", "--html=a.html", "--junit=a.xml", "--sarif=a.sarif", "--markdown=a.md")
+    (repository.root / "earlier.json").write_text(repository.run("demo", "--json").stdout)
+    shell = ["bash", "-o", "pipefail", "-c", f'"$@" audit --json {to}', "-", *TRUEPASS]
+
+    done = subprocess.run(shell, cwd=repository.root, env=repository.environment(None))
+
+    assert done.returncode == 2
+    assert "identical" in (repository.root / to.removesuffix(" 2>&1").split()[-1]).read_text()
+
+
+@pytest.mark.parametrize("command", ["audit", "audit --buggy main", "mutate --since main"])
+def test_a_missing_git_is_named(repository, command):
+    assert "git is needed" in repository.run(*command.split(), env={"PATH": "/nowhere"}).error
 
 
 @pytest.mark.parametrize(

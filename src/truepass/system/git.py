@@ -125,16 +125,19 @@ class Repository:
             f"this branch shares no history with {revision}", "name another base with --base"
         )
 
+    def tracks(self, path: Path) -> bool:
+        return bool(self.try_git("ls-files", "--", f":(literal){path}").stdout)
+
     def is_added_by_branch(self, path: Path) -> bool:
         """Whether git tracks something here that the default branch does not have as it is."""
-        only = ("--", f":(literal){path}")
-        if not self.try_git("ls-files", *only).stdout:
+        if not self.tracks(path):
             return False
         try:
             base = self.merge_base(self.default_branch())
         except TruepassError:
             return True
-        return not self.try_git("diff-index", "--cached", "--quiet", base, *only).ok
+        only = f":(literal){path}"
+        return not self.try_git("diff-index", "--cached", "--quiet", base, "--", only).ok
 
     def working_files(self) -> list[str]:
         """Tracked and untracked files. A submodule or a nested repository is one entry."""
@@ -191,6 +194,12 @@ class Repository:
     def _paths(self, *arguments: str) -> list[str]:
         entries = os.fsdecode(self.git(*arguments).stdout).split("\0")
         return list(dict.fromkeys(entry.rstrip("/") for entry in entries if entry))
+
+
+def require_git() -> None:
+    """Call before saying that a folder is in no repository, which only git can tell."""
+    if not shutil.which("git"):
+        raise TruepassError("git is needed here, and it is not on PATH", "install git")
 
 
 def _shallow_clone(missing: str) -> TruepassError:

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from truepass.core.errors import TruepassError
 from truepass.jobs.audit.versions import Versions
 from truepass.records.audit import Version
+from truepass.reports.recognition import is_our_report
 from truepass.runner.layout import Tree
 from truepass.runner.project import Project, absolute
 from truepass.runner.pytest_config import CONFIG_FILES
@@ -34,6 +36,8 @@ class Copies:
     module: str | None = None
     """For two files: the one module that they are versions of."""
     roots: tuple[str, ...] = ()
+    our_output: frozenset[str] = frozenset()
+    """Untracked files that are no part of the change: our reports, and where the shell sends us."""
 
     @property
     def shadows(self) -> tuple[str, ...]:
@@ -63,7 +67,24 @@ def copy_projects(
         made.append(tree)
     placed = tuple(homes[side].place_test(test, made[side]) for test in tests)
     origins = (*([own.top] if own.repository else []), *versions.folders)
-    return Copies(made[0], made[1], origins, placed, tuple(too_large))
+    ours = frozenset(_our_output(own) if pair[1].kind == "working-tree" else ())
+    return Copies(made[0], made[1], origins, placed, tuple(too_large), our_output=ours)
+
+
+def _our_output(project: Project) -> Iterator[str]:
+    streams = []
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            streams.append(os.fstat(descriptor))
+    for name in project.repository.untracked_files() if project.repository else ():
+        path = project.top / name
+        if name.endswith(".py") or not os.path.isfile(path):
+            continue
+        found = path.stat()
+        is_a_stream = any(os.path.samestat(found, stream) for stream in streams)
+        # `tee` has made its file by now, and has nothing to write yet.
+        if is_a_stream or not found.st_size or is_our_report(path):
+            yield Path(os.path.relpath(path, project.root)).as_posix()
 
 
 def copy_two_files(

@@ -68,12 +68,15 @@ class Side:
 
     def quoted_in(self, files: Iterable[str], data: Set[str]) -> set[str]:
         """The data whose own name, or whose folder's, is part of a path in these files."""
-        parts = {
-            part
-            for _, text in self.sources(files if data else ())
-            for part in re.findall(r"""(?<=["'/])[^"'/\s]+(?=["'/])""", text)
+        names = self.quoted_names(files if data else ())
+        return {file for file in data if not names.isdisjoint(file.split("/")[-2:])}
+
+    def quoted_names(self, files: Iterable[str]) -> set[str]:
+        return {
+            name
+            for _, text in self.sources(files)
+            for name in re.findall(r"""(?<=["'/])[^"'/\s]+(?=["'/])""", text)
         }
-        return {file for file in data if not parts.isdisjoint(file.split("/")[-2:])}
 
     def sources(self, files: Iterable[str]) -> Iterator[tuple[str, str]]:
         for file in files:
@@ -147,11 +150,13 @@ def compare(copies: Copies, *, ignore_formatting: bool) -> Difference:
         for tree, config, files in listed
     )
     every_file = buggy.files | fixed.files
-    differing = {file for file in every_file if _differs(copies, file)}
+    ours = copies.our_output - tests - buggy.files
+    differing = {file for file in every_file - ours if _differs(copies, file)}
+    loaded = _prose_that_code_names(fixed, differing - tests)
     code = [
         file
         for file in sorted(differing - tests)
-        if _is_code(file, every_file, copies)
+        if (file in loaded or _is_code(file, every_file, copies))
         and not (ignore_formatting and _is_same_program(copies, file))
     ]
     return Difference(buggy, fixed, frozenset(differing), tuple(code), frozenset(differing & tests))
@@ -180,10 +185,22 @@ def _is_code(file: str, files: frozenset[str], copies: Copies) -> bool:
         # A package may load anything that it ships: a prompt in Markdown, say.
         return not re.match(r"(?i)readme|license|\.git", posixpath.basename(file))
     paths = [tree.project / file for tree in (copies.buggy, copies.fixed)]
-    # An empty file is most often the shell's, made for our own output.
+    # A marker, such as `py.typed`.
     is_empty = not any(os.path.lexists(path) and os.lstat(path).st_size for path in paths)
     is_prose = file.lower().endswith(_PROSE) and not _LOADED_BY_CODE.fullmatch(file)
     return not (is_empty or is_prose or _NEVER_CODE.fullmatch(file))
+
+
+def _prose_that_code_names(side: Side, files: Set[str]) -> set[str]:
+    """A template in Markdown, say. Packaging names the README and the changelog too."""
+    prose = {
+        file
+        for file in files
+        if file.lower().endswith(_PROSE) and not _NEVER_CODE.fullmatch(posixpath.splitext(file)[0])
+    }
+    code = (file for file in side.files - side.tests if not _NEVER_CODE.fullmatch(file))
+    names = side.quoted_names(code if prose else ())
+    return {file for file in prose if posixpath.basename(file) in names}
 
 
 def _is_same_program(copies: Copies, file: str) -> bool:

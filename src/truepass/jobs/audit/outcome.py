@@ -50,7 +50,7 @@ def further_keys(record: AuditRecord) -> dict[str, Any]:
         "tests": tests,
         "counts": {kind.value: counts[kind] for kind in Label},
         "weakened": tuple(map(_weakened, record.weakened)),
-        "nothing_to_audit": not record.changed,
+        "nothing_to_audit": not (record.changed or record.trials),
         "sandbox": record.environment.sandbox if record.environment else None,
     }
 

@@ -75,7 +75,7 @@ def record_audit(
         record = AuditRecord(*pair, request.refactor, difference.code, not_copied=copies.too_large)
         _refuse_identical(record, difference, versions)
         audit = _Audit(versions, request, copies, difference, record, progress)
-        if not difference.code and not audit.restorations:
+        if not audit.has_tests_to_run and not audit.restorations:
             return record
         setup = prepare(
             versions, copies, difference, settings, interpreter.result(), level.result()
@@ -90,7 +90,7 @@ def _refuse_identical(record: AuditRecord, difference: Difference, versions: Ver
     if versions.buggy is None:
         raise TruepassError(
             f"the working tree is identical to {record.buggy.name}, so there is no change in hand",
-            "to audit the last commit, pass --buggy HEAD~1",
+            "edit the code first, or name an earlier commit with --buggy, such as HEAD~1",
         )
     what = "identical in their code" if difference.differing else "identical"
     raise TruepassError(
@@ -112,6 +112,13 @@ class _Audit:
     def restorations(self) -> list[Restoration]:
         looks_for_weakening = self.versions.is_change and self.request.tests_from == "fixed"
         return restorations(self.difference) if looks_for_weakening else []
+
+    @property
+    def has_tests_to_run(self) -> bool:
+        """With no change to the code, only tests that changed or that the user asked for."""
+        request, difference = self.request, self.difference
+        is_asked = request.tests or request.all_tests or request.refactor
+        return bool(difference.code or difference.tests & self.sides[0].files or is_asked)
 
     def run(self, setup: Setup, scratch: Path) -> AuditRecord:
         old_trees = [each.build(self.difference, scratch) for each in self.restorations]
@@ -137,6 +144,8 @@ class _Audit:
                 trials += tuple(filter(_is_broken, self._marked(more.trials, old_tests, buggy)))
                 record = changed(record, broken_by_fix=more.broken_by_fix)
             ran = {file for suite in (buggy, fixed) for file in suite.workspace.proven_to_run()}
+        if not self.difference.code:
+            trials = tuple(filter(self._spoils_a_change_to_no_code, trials))
         interpreter = setup.interpreter
         return changed(
             record,
@@ -149,6 +158,10 @@ class _Audit:
             not_judged=self._not_judged(trials, selection.files),
             not_rebuilt=unbuilt_sources(self.versions, self.difference),
         )
+
+    def _spoils_a_change_to_no_code(self, trial: Trial) -> bool:
+        is_touched = file_of(trial.id) in self.difference.tests
+        return _is_broken(trial) or (is_touched and label(trial) in (Label.FLAKY, Label.UNRUNNABLE))
 
     def _marked(self, trials: tuple[Trial, ...], old: OldTests, buggy: Suite) -> tuple[Trial, ...]:
         if module := self.copies.module:
@@ -196,7 +209,7 @@ class _Audit:
         return Selection(files=self.difference.files_to_judge(self.sides[0]))
 
     def _judged(self, pair: Pair, selection: Selection) -> AuditRecord:
-        if not self.difference.code or selection.files == []:
+        if not self.has_tests_to_run or selection.files == []:
             return self.record
         self.progress.stage("Running the tests on both versions")
         buggy, fixed = pair.run(replace(selection, explained=()))

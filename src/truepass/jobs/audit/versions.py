@@ -7,7 +7,7 @@ from pathlib import Path
 from truepass.core.errors import TruepassError
 from truepass.records.audit import Version
 from truepass.runner.pytest_config import find_project
-from truepass.system.git import Repository
+from truepass.system.git import Repository, require_git
 
 _WORKING_TREE = Version("working-tree", "the working tree")
 
@@ -70,6 +70,7 @@ def find_versions(buggy: str | None, fixed: str | None, cwd: Path) -> Versions:
             )
         return versions
     if not repository:
+        require_git()
         raise TruepassError(
             f"{cwd} is not in a git repository, so there is no change to audit",
             "name two files or two folders with --buggy and --fixed",
@@ -108,6 +109,8 @@ def _named(name: str, cwd: Path, repository: Repository | None) -> Version:
         return Version("file", name)
     if repository and not name.endswith(".py") and repository.is_shallow():
         repository.commit(name)
+    if (cwd / ".git").exists():
+        require_git()
     kinds = "a file, a folder or a git revision" if repository else "a file or a folder"
     raise TruepassError(
         f"`{name}` is not {kinds}",

@@ -41,6 +41,9 @@ def judge(record: AuditRecord) -> Judgement:
         found += (_refactor if record.refactor else _fix)(record, labelled)
         found += _doubts(record, labelled)
         found += _notices(record, labelled)
+    else:
+        found += _failures(labelled)
+        found += _unsteady(record, labelled)
     found.sort(key=lambda finding: -list(Verdict).index(finding.verdict))
     verdict = worst(finding.verdict for finding in found)
     if verdict is Verdict.PASS:
@@ -48,12 +51,16 @@ def judge(record: AuditRecord) -> Judgement:
     return Judgement(verdict, _why_not(found, labelled), tuple(found))
 
 
-def _fix(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
+def _failures(labelled: Labelled) -> Iterator[Finding]:
     yield from map(say.misguided, labelled[Label.MISGUIDED])
     for kind in (Label.BOTH_FAIL, Label.SKIPPED, Label.UNRUNNABLE):
         for trial in labelled[kind]:
             if _plainly_fails_on_fixed(trial, kind):
                 yield say.fails_on_fixed(trial)
+
+
+def _fix(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
+    yield from _failures(labelled)
     # The code can switch a test off too, through a flag or a module that it no longer has.
     yield from (say.ran_on_one(each) for each in labelled[Label.SKIPPED] if each.buggy.result.ran)
     could_hide_one = labelled[Label.FLAKY] or labelled[Label.UNRUNNABLE] or record.not_rebuilt
@@ -96,10 +103,14 @@ def _place_of_failure(result: Result) -> object:
     return failure.cause, failure.path, failure.statement, assertion
 
 
-def _doubts(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
+def _unsteady(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
     yield from (say.broken_by_fix(*entry) for entry in record.broken_by_fix)
     yield from map(say.flaky, labelled[Label.FLAKY])
     yield from map(say.unrunnable, labelled[Label.UNRUNNABLE])
+
+
+def _doubts(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
+    yield from _unsteady(record, labelled)
     yield from (say.skipped_for_a_variable(t) for t in labelled[Label.SKIPPED] if t.withheld)
     if not record.trials:
         touches_none = record.not_judged.untouched and not record.not_judged.uncollected

@@ -77,6 +77,7 @@ class AuditRecord(Data, frozen=True):
     ran: tuple[str, ...] = ()
     """The changed Python files that were seen to run, from the copy, on either version."""
     trials: tuple[Trial, ...] = ()
+    """Where no code changed, only those that stand in the way of the change."""
     broken_by_fix: tuple[tuple[str, Failure], ...] = ()
     """Test files that import on the buggy version, or fail there in another way."""
     weakened: tuple[Weakened, ...] = ()

@@ -1,0 +1,20 @@
+"""Tells a file that truepass wrote from one of the user's."""
+
+import re
+from pathlib import Path
+
+_STARTS_AS_OURS = re.compile(
+    rb'<title>[A-Z]+: truepass |<testsuite name="truepass |"driver": \{\s+"name": "truepass"'
+    rb'|\A## \S+ truepass |\A::\w+ title=truepass |\A\{"schemaVersion":\d+,"(command|error)":'
+    rb'|\A\{"schemaVersion":"\d+","framework":\{"name":"truepass"'
+)
+
+
+def is_our_report(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(_STARTS_AS_OURS.search(file.read(1024)))
+    except OSError:
+        return False
