@@ -95,3 +95,11 @@ def test_settings_of_a_later_version_are_refused_as_such(project):
 
     with pytest.raises(TruepassError, match="of version 2"):
         load_settings(project.root)
+
+
+@pytest.mark.parametrize("name", ["pyproject.toml", "truepass.toml"])
+@pytest.mark.parametrize("heading", ["tool.truepass", "tool.TruePass", "truepass"])
+def test_our_table_is_found_as_people_type_it(tmp_path, name, heading):
+    (tmp_path / name).write_text(f"[{heading}]\ntimeout = 7")
+
+    assert load_settings(tmp_path).timeout == 7

@@ -63,6 +63,8 @@ def test_with_no_configuration_a_survivor_fails_the_run_and_nothing_is_touched(p
         "docs/conf.py": "tooling",
         "src/old.py": "unreadable",
     }
+    [unreadable] = (each for each in ran.json["findings"] if each["code"] == "UNREADABLE")
+    assert (unreadable["subject"], "line 1" in unreadable["message"]) == ("src/old.py", True)
     assert project.snapshot() == before
     assert project.run("verify-package", ran.json["package"], cwd="tests").exit_code == 0
 
@@ -214,6 +216,7 @@ def test_an_interrupted_run_keeps_its_results(project):
         (["show", "ffffffffff"], "no mutant has the id"),
         (["--since=HEAD"], "--since needs git"),
         (["--stryker=no/such.json"], "cannot write a report"),
+        (["--stryker=shop.py"], "it is Python source"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(project, arguments, complaint):

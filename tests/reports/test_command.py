@@ -1,5 +1,6 @@
 """Report files from a live run, and from its package afterwards."""
 
+import json
 import pkgutil
 import shutil
 from importlib import import_module
@@ -41,11 +42,14 @@ def test_a_package_that_was_edited_gets_no_report(project):
     assert not (project.root / "out").exists()
 
 
-def test_a_run_that_stops_leaves_no_earlier_report_and_removes_nothing_else(project):
+@pytest.mark.parametrize(
+    "flags", [FLAGS, ["--mistyped", *" ".join(FLAGS).replace("=", " ").split()]]
+)
+def test_a_run_that_stops_leaves_no_earlier_report_and_removes_nothing_else(project, flags):
     project.run("report", PACKAGES[0], *FLAGS)
     project.write({"out/annotations": "someone's notes"})
 
-    assert project.run("audit", *FLAGS).exit_code == 2
+    assert project.run("audit", *flags).exit_code == 2
     assert [path.name for path in (project.root / "out").iterdir()] == ["annotations"]
 
 
@@ -57,6 +61,7 @@ def test_a_run_that_stops_leaves_no_earlier_report_and_removes_nothing_else(proj
         ("--html=package/record.json", "would break its seal"),
         ("--html=proof/report.html --out=proof", "would break its seal"),
         ("--html=a --junit=package/../a", "two reports"),
+        ("--sarif=- --json", "--json prints there"),
     ],
 )
 def test_a_report_that_would_do_harm_is_refused_before_the_run(project, flags, why):
@@ -70,6 +75,22 @@ def test_a_report_that_would_do_harm_is_refused_before_the_run(project, flags, w
 def test_a_report_goes_to_standard_output(project):
     assert project.run("report", PACKAGES[0], "--markdown", "-").stdout.startswith("## ")
     assert list(project.root.iterdir()) == []
+
+
+def test_a_live_report_has_standard_output_to_itself(project):
+    ran = project.run("demo", "--sarif", "-")
+
+    assert json.loads(ran.stdout)["version"] == "2.1.0"
+    assert "test_due_today" in ran.stderr
+
+
+def test_a_report_replaces_no_tracked_file_but_an_earlier_report(project):
+    project.run("report", PACKAGES[0], "--markdown=last.md")
+    project.commit({"README.md": "Mine"})
+
+    assert "git tracks it" in project.run("report", PACKAGES[0], "--markdown=README.md").error
+    assert project.run("report", PACKAGES[0], "--markdown=last.md").exit_code == 0
+    assert (project.root / "README.md").read_text().strip() == "Mine"
 
 
 def test_a_package_of_every_command_is_kept():

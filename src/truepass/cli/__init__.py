@@ -12,6 +12,7 @@ import click
 
 from truepass.cli import commands
 from truepass.cli.completion import complete_paths
+from truepass.cli.report_files import remove_earlier_reports
 from truepass.core.errors import TruepassError
 from truepass.core.version import __version__
 
@@ -55,6 +56,7 @@ def main() -> NoReturn:
         error.show()
         sys.exit(WRONG_INPUT)
     except click.ClickException as error:
+        remove_earlier_reports(sys.argv[1:])
         context = getattr(error, "ctx", None)
         usage = f"`{context.command_path if context else 'truepass'} --help` shows the usage"
         _stop(WRONG_INPUT, " ".join(error.format_message().split()), usage)

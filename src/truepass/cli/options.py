@@ -21,7 +21,10 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+# Eager, because the report flags look at it.
+json_option = click.option(
+    "--json", "as_json", is_flag=True, is_eager=True, help="Print one JSON object."
+)
 verbose_option = click.option(
     "-v", "--verbose", is_flag=True, help="List every entry, not the first few."
 )

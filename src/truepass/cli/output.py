@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
@@ -11,7 +11,7 @@ from time import monotonic
 import click
 import msgspec
 
-from truepass.cli.report_files import write_reports
+from truepass.cli.report_files import takes_standard_output, write_reports
 from truepass.core.data import Data
 from truepass.core.progress import Progress
 from truepass.core.spool import Spool, json_pieces
@@ -32,7 +32,8 @@ def present(record: Data, outcome: Outcome, *, as_json: bool, verbose: bool) -> 
     if as_json:
         print_json(outcome)
     else:
-        show(record, outcome, verbose=verbose)
+        with redirect_stdout(sys.stderr if takes_standard_output() else sys.stdout):
+            show(record, outcome, verbose=verbose)
     write_reports(Path(outcome.package), is_live=True)
     return outcome.verdict.exit_code
 

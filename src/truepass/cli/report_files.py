@@ -1,14 +1,16 @@
 """The flags that ask for a report file, and the writing of those files."""
 
 import os
-import re
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import click
 
 from truepass.core.errors import TruepassError
+from truepass.reports.recognition import is_our_report
 
 _FORMATS = {
     "html": "Write the report as one self-contained page.",
@@ -19,15 +21,15 @@ _FORMATS = {
 }
 _KEY = "truepass.report_files"
 _STANDARD_OUTPUT = Path("-")
-_STARTS_AS_OURS = re.compile(
-    rb'<title>[A-Z]+: truepass |<testsuite name="truepass |"driver": \{\s+"name": "truepass"'
-    rb"|\A## \S+ truepass |\A::\w+ title=truepass "
-)
 
 
 def requested() -> dict[str, Path]:
     files: dict[str, Path] = click.get_current_context().meta.setdefault(_KEY, {})
     return files
+
+
+def takes_standard_output() -> bool:
+    return _STANDARD_OUTPUT in requested().values()
 
 
 def _request(context: click.Context, option: click.Parameter, path: Path | None) -> None:
@@ -36,12 +38,25 @@ def _request(context: click.Context, option: click.Parameter, path: Path | None)
     if path.resolve() in map(Path.resolve, requested().values()):
         raise TruepassError(f"two reports would be written to {path}", "give each its own file")
     if path != _STANDARD_OUTPUT:
+        clear_the_way(context, option, path)
+    elif context.params.get("as_json"):
+        raise TruepassError(
+            "--json prints there already, on standard output", f"give --{option.name} a file, not -"
+        )
+    requested()[str(option.name)] = path
+
+
+def clear_the_way(
+    context: click.Context, option: click.Parameter, path: Path | None
+) -> Path | None:
+    """The callback of a flag that names a report: refuses a file that it would harm."""
+    if path and not context.resilient_parsing:
         if obstacle := _obstacle(path, context.params.get("out")):
             raise TruepassError(
                 f"cannot write to {path}: {obstacle}", f"give --{option.name} another file"
             )
         _remove_earlier_report(path)
-    requested()[str(option.name)] = path
+    return path
 
 
 def _obstacle(path: Path, out: Path | None) -> str | None:
@@ -56,20 +71,37 @@ def _obstacle(path: Path, out: Path | None) -> str | None:
     # As in `--junit tests/test_cart.py`, where the report's own name was forgotten.
     if path.suffix == ".py":
         return "it is Python source"
+    if path.is_file() and not is_our_report(path) and _is_tracked(path.resolve()):
+        return "git tracks it, and it is not a report of ours"
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
     if nearest != path and not nearest.is_dir():
         return f"{nearest} is not a folder"
     return None if os.access(nearest, os.W_OK) else "permission denied"
 
 
+def _is_tracked(path: Path) -> bool:
+    from truepass.system.git import Repository
+
+    repository = Repository.around(path.parent)
+    return bool(repository and repository.tracks(path))
+
+
 def _remove_earlier_report(path: Path) -> None:
     """If this run ends in an error, CI must not find the last run's pass in its place."""
-    if path.is_file():
+    if is_our_report(path):
         with suppress(OSError):
-            with path.open("rb") as file:
-                start = file.read(1024)
-            if _STARTS_AS_OURS.search(start):
-                path.resolve().unlink()
+            path.resolve().unlink()
+
+
+def remove_earlier_reports(arguments: Sequence[str]) -> None:
+    """For a command line that did not parse, so that no flag's callback may have run."""
+    ours = takewhile("--".__ne__, arguments)
+    words = (part for word in ours for part in (word.split("=", 1) if word[:1] == "-" else [word]))
+    for flag, name in pairwise(words):
+        if flag in (f"--{kind}" for kind in (*_FORMATS, "stryker")):
+            with suppress(OSError, TruepassError):
+                if not _obstacle(Path(name), None):
+                    _remove_earlier_report(Path(name))
 
 
 OPTIONS = [

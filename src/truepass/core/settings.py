@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
@@ -85,9 +85,9 @@ def _from_environment() -> dict[str, Any]:
 def _from_file(project: Path) -> dict[str, Any]:
     if (path := project / "truepass.toml").is_file():
         document = read_toml(path)
-        written = table(document, "tool", "truepass") or document
+        written = _our_table(document) or document
     elif (path := project / "pyproject.toml").is_file():
-        written = table(read_toml(path), "tool", "truepass")
+        written = _our_table(read_toml(path))
     else:
         return {}
     values = {}
@@ -102,7 +102,7 @@ def _from_file(project: Path) -> dict[str, Any]:
                 f"remove it, and pass --{key} or set {_variable(key)}",
             )
         if key not in _FIELDS:
-            known = sorted(_FIELDS.keys() - _OPEN_THE_SANDBOX)
+            known = sorted(_FIELDS.keys() - {*_OPEN_THE_SANDBOX, "base"})
             close = difflib.get_close_matches(key, known, n=1)
             raise TruepassError(
                 f"{path.name} has an unknown setting, `{spelt}`",
@@ -112,6 +112,15 @@ def _from_file(project: Path) -> dict[str, Any]:
     if "/" in values.get("python", ""):
         values["python"] = str(project / os.path.expanduser(values["python"]))
     return values
+
+
+def _our_table(document: dict[str, Any]) -> dict[str, Any]:
+    """In any letter case, and with or without `tool.`: a setting must not be passed over."""
+    for tables in (table(document, "tool"), document):
+        for name in tables:
+            if name.lower() == "truepass":
+                return table(tables, name)
+    return {}
 
 
 def _check_version(version: object, path: Path) -> None:
@@ -134,7 +143,7 @@ def _power_of(key: str, value: str, project: Path) -> str | None:
         _AN_INTERPRETER.fullmatch(os.path.basename(value))
         or os.path.isdir(project / os.path.expanduser(value))
     ):
-        return "start what is neither a python nor an environment's folder"
+        return "name a program other than Python, or an environment's folder"
     return None
 
 
@@ -145,6 +154,7 @@ def _checked(key: str, value: object, origin: str) -> Any:
     try:
         return msgspec.convert(value, field.type, strict=False)
     except msgspec.ValidationError as error:
-        raise TruepassError(
-            f"{origin} cannot be {value!r}: {error}", "see the command's --help for its values"
-        ) from error
+        hint = "see the command's --help for its values"
+        if key == "sandbox":
+            hint = f"use one of {', '.join(get_args(SandboxChoice))}"
+        raise TruepassError(f"{origin} cannot be {value!r}: {error}", hint) from error

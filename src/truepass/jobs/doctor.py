@@ -81,10 +81,11 @@ def _sandbox(settings: Settings) -> Part:
         return Part("sandbox", False, True, error.message, error.hint)
     if level in (Level.BUBBLEWRAP, Level.NAMESPACES):
         return Part("sandbox", True, False, level)
-    says = (
-        f"{level}; bubblewrap is stronger, but {why_unavailable(Level.BUBBLEWRAP) or 'not chosen'}"
-    )
-    hint = "install bubblewrap" if sys.platform == "linux" else "use Linux"
+    if why := why_unavailable(Level.BUBBLEWRAP):
+        hint = "install bubblewrap" if sys.platform == "linux" else "use Linux"
+    else:
+        why, hint = "another was chosen", "leave out --sandbox and TRUEPASS_SANDBOX"
+    says = f"{level}; bubblewrap is stronger, but {why}"
     return Part("sandbox", level is not Level.NONE, False, says, hint)
 
 

@@ -17,6 +17,7 @@ def demo(as_json: bool, verbose: bool, out: Path | None) -> int:
     Needs no model and no network. The audit fails, as it should; the demo exits with 0.
     """
     from truepass.cli.output import present, progress_on_stderr
+    from truepass.cli.report_files import takes_standard_output
     from truepass.jobs.audit import Request, find_versions, run_audit
     from truepass.reports.terminal.parts import Page
     from truepass.system.scratch import scratch_folder
@@ -27,8 +28,8 @@ def demo(as_json: bool, verbose: bool, out: Path | None) -> int:
         versions = replace(find_versions("buggy.py", "fixed.py", folder), project=Path.cwd())
         flags = {"python": sys.executable, "source": "."}
         record, outcome = run_audit(versions, Request(), flags, out, progress)
-    if as_json:
-        present(record, outcome, as_json=True, verbose=verbose)
+    if as_json or takes_standard_output():
+        present(record, outcome, as_json=as_json, verbose=verbose)
         return 0
     page = Page(verbose=verbose)
     page.line(("This function forgets to count the deadline day:", "bold"))

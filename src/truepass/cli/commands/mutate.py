@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from truepass.cli.options import executor_options, output_options, runner_options
+from truepass.cli.report_files import clear_the_way
 
 
 @click.command()
@@ -24,6 +25,7 @@ from truepass.cli.options import executor_options, output_options, runner_option
     "--stryker",
     type=click.Path(path_type=Path),
     metavar="FILE",
+    callback=clear_the_way,
     help="Also write Stryker's report JSON.",
 )
 @executor_options

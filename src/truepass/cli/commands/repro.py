@@ -114,7 +114,7 @@ def verify(scenario: Path, as_json: bool, verbose: bool) -> int:
 @report_options
 def report(scenario: Path, as_json: bool) -> int:
     """As verify, and print the report as Markdown."""
-    from truepass.cli.report_files import write_reports
+    from truepass.cli.report_files import takes_standard_output, write_reports
     from truepass.evidence.reading import read_run
     from truepass.jobs.repro import steps
     from truepass.reports import markdown
@@ -124,7 +124,7 @@ def report(scenario: Path, as_json: bool) -> int:
     if as_json or not done.outcome.package:
         return _end(done, as_json)
     sealed = read_run(Path(done.outcome.package))
-    click.echo(markdown.render(Report(sealed, is_live=True)), nl=False)
+    click.echo(markdown.render(Report(sealed, is_live=True)), nl=False, err=takes_standard_output())
     write_reports(Path(done.outcome.package), is_live=True)
     return done.outcome.verdict.exit_code
 

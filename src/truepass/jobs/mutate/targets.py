@@ -19,6 +19,7 @@ from truepass.runner.mutation.mutants import Mutant, name_edits
 from truepass.runner.mutation.source import Source
 from truepass.runner.project import Project
 from truepass.runner.results import enclosing
+from truepass.system.git import require_git
 
 MOST_MUTANTS = 200_000
 LARGEST_FILE = 2 * 2**20
@@ -109,7 +110,7 @@ def _add_file(
                 f"{path} cannot be mutated: {why}",
                 "fix it; or if its syntax is new, run truepass itself on a Python that new",
             ) from error
-        targets.left_out.append(LeftOut(path, "unreadable"))
+        targets.left_out.append(LeftOut(path, "unreadable", problem=why))
         if isinstance(error, SyntaxError) and b"\0" not in data:
             targets.unparsed.add(path)
         return
@@ -162,6 +163,7 @@ def _wanted_lines(project: Project, request: Request) -> Callable[[str], set[int
     if request.since is None:
         return lambda _: request.lines or _ALL_LINES
     if not (repository := project.repository):
+        require_git()
         raise TruepassError(
             f"--since needs git, and git does not track {project.root}", "leave it out"
         )

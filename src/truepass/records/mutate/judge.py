@@ -89,6 +89,10 @@ def _of_mutant(mutant: Tried, code: str, message: str, verdict: Verdict) -> Find
 
 
 def _notices(record: MutateRecord) -> Iterator[Finding]:
+    for each in record.left_out:
+        if each.problem:
+            message, hint = f"{each.path} was not mutated: {each.problem}", "fix it, or remove it"
+            yield Finding("UNREADABLE", Verdict.PASS, message, each.path, each.path, hint=hint)
     if record.why_isolated:
         message = f"each mutant got a fresh pytest, which is slow: {record.why_isolated}"
         yield Finding("ISOLATED", Verdict.PASS, message)

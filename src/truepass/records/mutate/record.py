@@ -64,6 +64,8 @@ class LeftOut(Data, frozen=True):
     reason: str
     lines: tuple[int, ...] = ()
     """One for each mutant that was not made. None at all stands for the whole file."""
+    problem: str | None = None
+    """What kept the file from being read."""
 
 
 class MutateRecord(Data, frozen=True):
