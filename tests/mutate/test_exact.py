@@ -199,3 +199,11 @@ def test_a_project_that_is_a_pytest_plugin_is_isolated_only_where_pytest_runs_it
         "31": ("killed", "swap"),
         "41": ("no_coverage", "coverage"),
     }
+
+
+def test_a_case_that_passes_is_not_blamed_for_one_that_took_its_place(project, mutate):
+    set_trap(project, TRAPS["cases in a set, whose order the mutant changes"])
+
+    [killed] = (mutant for mutant in mutate().mutants if mutant.replacement == "8")
+
+    assert killed.killed_by == ("test_shop.py::test_small[8]",)

@@ -392,6 +392,16 @@ TRAPS = {
         """,
         {"not quiet": "killed"},
     ),
+    "cases in a set, whose order the mutant changes": Trap(
+        "FIRST = 7  # mutated\nLIMIT = 9  # mutated",
+        """
+        import pytest, shop
+        @pytest.mark.parametrize("n", {shop.FIRST, 1, 2})
+        def test_small(n): assert n < 8 < shop.LIMIT
+        """,
+        {"8": "killed", "10": "survived"},
+        "import",
+    ),
     "a doctest": Trap(
         "def rate():\n    '''\n    >>> rate()\n    2\n    '''\n    return 2  # mutated",
         "def test_nothing(): pass",

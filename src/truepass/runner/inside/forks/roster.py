@@ -18,6 +18,7 @@ from .direct import Call, IrregularError, allows_direct_calls, as_call, is_left_
 
 Test = Union[pytest.Item, Call]
 
+_SETS = (set, frozenset)
 _COLLECTING_HOOKS = (
     *("collection_modifyitems", "collection_finish", "itemcollected", "pycollect_makeitem"),
     *("make_collect_report", "collectreport", "generate_tests"),
@@ -156,6 +157,11 @@ class Roster:
         cases = _cases(collector, obj) if all(map(self._is_plain, places)) else None
         if cases is None or len(cases) != len(places):
             return False
+        # A mutant that changes one member of a set can move all the others.
+        if any(type(mark.args[1]) in _SETS for mark in getattr(obj, "pytestmark", ())):
+            ids = [f"{function}[{_id_of(case, number)}]" for number, case in enumerate(cases)]
+            if ids != [self.ids[place] for place in places]:
+                return False
         for place, case in zip(places, cases):
             self._tests[place] = Call(self.ids[place], obj, case, collector)
         return True
@@ -167,6 +173,14 @@ class Roster:
 def _function_of(id: str) -> str:
     file, separator, name = id.partition("::")
     return file + separator + name.partition("[")[0]
+
+
+def _id_of(case: dict[str, Any], number: int) -> str:
+    """As pytest names the commonest values. Any other gives an id that matches no test's."""
+    return "-".join(
+        str(value) if type(value) in (str, int, float, bool, type(None)) else f"{name}{number}"
+        for name, value in case.items()
+    )
 
 
 def _cases(collector: Any, function: Any) -> list[dict[str, Any]] | None:
@@ -186,7 +200,7 @@ def _cases(collector: Any, function: Any) -> list[dict[str, Any]] | None:
 
 
 def _table(names: Any, rows: Any) -> list[dict[str, Any]] | None:
-    if type(rows) not in (list, tuple) or type(names) not in (str, list, tuple):
+    if type(rows) not in (list, tuple, range, *_SETS) or type(names) not in (str, list, tuple):
         return None
     is_bare = isinstance(names, str) and "," not in names
     if isinstance(names, str):
