@@ -24,6 +24,7 @@ def five_steps(lab, example, fault, env=None):
     ran["cleanup"] = lab.cli("cleanup", "--json", env=env)
 
     assert [one.exit_code for one in (*ran.values(), report)] == [0] * 5, ran
+    assert report.stdout.startswith("<?xml ")
     assert "<testsuite " in report.stdout
     (run_id,) = {one.json["runId"] for one in ran.values()}
     verified = ran["verify"].json
@@ -33,8 +34,8 @@ def five_steps(lab, example, fault, env=None):
     assert lab.project.git("status", "--porcelain") == ""
 
     package = lab.project.root / verified["package"]
-    assert run_id in report.stdout
-    assert f"| {fault}, restored | exit 1 |" in report.stdout
+    assert run_id in report.stderr
+    assert f"| {fault}, restored | exit 1 |" in report.stderr
     stored = lab.project.run("verify-package", package, "--json")
     assert (stored.exit_code, stored.json["recordedVerdict"]) == (0, "pass")
     for path in filter(Path.is_file, package.rglob("*")):

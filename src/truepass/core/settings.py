@@ -143,7 +143,7 @@ def _power_of(key: str, value: str, project: Path) -> str | None:
         _AN_INTERPRETER.fullmatch(os.path.basename(value))
         or os.path.isdir(project / os.path.expanduser(value))
     ):
-        return "name a program other than Python, or an environment's folder"
+        return "name anything here but Python or an environment's folder"
     return None
 
 
