@@ -12,7 +12,7 @@ TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "truepa
 
 
 def installed_by_ci(product):
-    """The variable that points at what `.ci/services` installed, unless the user has set it."""
+    """The variable that points at what `.ci/install.sh` installed, unless the user has set it."""
     variable, home = f"TRUEPASS_{product.upper()}_HOME", os.fspath(TOOLS / product)
     if variable in os.environ:
         return {variable: os.environ[variable]}

@@ -1,1 +1,0 @@
-conda_forge gitea 'gitea=1.25'

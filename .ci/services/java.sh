@@ -1,1 +1,0 @@
-command -v javac >/dev/null || debian default-jdk-headless

@@ -1,1 +1,0 @@
-conda_forge mongodb 'mongodb=8'

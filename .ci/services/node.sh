@@ -1,1 +1,0 @@
-command -v npm >/dev/null || debian nodejs npm

@@ -1,1 +1,0 @@
-debian podman runc busybox-static

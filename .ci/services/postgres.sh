@@ -1,1 +1,0 @@
-debian postgresql libpostgresql-jdbc-java

@@ -1,2 +1,0 @@
-debian chromium
-conda_forge actionlint actionlint

@@ -1,1 +1,0 @@
-command -v rustc >/dev/null || debian rustc

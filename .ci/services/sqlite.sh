@@ -1,1 +1,0 @@
-debian sqlite3 libsqlite3-dev gcc libc6-dev

@@ -1,1 +1,0 @@
-conda_forge trino 'trino-server=434'
