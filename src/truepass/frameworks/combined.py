@@ -60,9 +60,6 @@ class Combined:
     def is_wiring(self, failure: Failure) -> bool:
         return any(each.is_wiring(failure) for each in self._members)
 
-    def is_deprecation(self, failure: Failure) -> bool:
-        return any(each.is_deprecation(failure) for each in self._members)
-
     def touched_tests(self, difference: Difference, side: Side) -> list[str]:
         found = self._tools.touched_tests(difference, side)
         if self._runs_general:

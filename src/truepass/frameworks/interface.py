@@ -149,7 +149,10 @@ class Suite(Protocol):
         """`original` is the user's folder that this suite's project is a copy of."""
 
     def on(self, tree: Tree) -> "Suite":
-        """A suite with the same settings and worker id on another copy."""
+        """A suite with the same settings and worker id on a copy with the base's tests.
+
+        They may use what the change deprecates, so such a warning is no error there.
+        """
 
 
 class Runner(Protocol):
@@ -225,9 +228,6 @@ class Definitions(Protocol):
         It may do more, pass other arguments, and use new names for those that are `gone`.
         """
 
-    def keeps_checks_of(self, test: str, old: "Definitions", gone: Set[str]) -> bool:
-        """Whether a test still has each assertion that it had, whatever else changed in it."""
-
 
 class Framework(Protocol):
     @property
@@ -251,9 +251,6 @@ class Framework(Protocol):
 
     def is_wiring(self, failure: Failure) -> bool:
         """Whether it only says that an import, a name or a call's arguments did not resolve."""
-
-    def is_deprecation(self, failure: Failure) -> bool:
-        """Whether it is a warning of a deprecation, which the project makes an error."""
 
     def touched_tests(self, difference: Difference, side: Side) -> list[str]:
         """The test files of `side` that the change adds, edits, or gives other helpers or data."""

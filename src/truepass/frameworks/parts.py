@@ -28,12 +28,16 @@ class Clues(NamedTuple):
     calls: Sequence[str]
     """What `Traced.calls` has for the part."""
     tests: Sequence[str]
-    """Those that run it."""
+    """Those that run it, those of its rarer lines first."""
     is_untested: bool
     """It stops the change already, so any call that shows a difference will do."""
     seed: int
     is_proven: bool = False
     """A test needs it, so the only question is whether it answers that test's input alone."""
+    needs_others: bool = False
+    """It cannot be undone alone, so the whole versions are compared."""
+    seconds: float = 2
+    """For varying the inputs."""
 
 
 class Break(NamedTuple):

@@ -160,9 +160,6 @@ class BuildTools:
     def is_wiring(self, failure: Failure) -> bool:
         return failure.cause is Cause.MISSING_NAME or bool(_UNBOUND.match(failure.message))
 
-    def is_deprecation(self, failure: Failure) -> bool:
-        return False
-
     def touched_tests(self, difference: Difference, side: Side) -> list[str]:
         return touched_tests.users_of(difference.tests, self._modules(side), side)
 

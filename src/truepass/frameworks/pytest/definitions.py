@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from truepass.frameworks.interface import Definitions
-from truepass.frameworks.pytest.expectations import is_check, keeps_all, keeps_checks
+from truepass.frameworks.pytest.expectations import is_check, keeps_all
 from truepass.frameworks.pytest.inside.instrument import is_text, names_bound_in
 from truepass.frameworks.pytest.interpreter import Interpreter
 from truepass.frameworks.pytest.syntax import parse
@@ -45,10 +45,6 @@ class PythonDefinitions:
         assert isinstance(old, PythonDefinitions)
         before, after = old._reached_by(old_test), self._reached_by(test)
         return bool(before and after) and keeps_all(before, after, gone)
-
-    def keeps_checks_of(self, test: str, old: Definitions, gone: Set[str]) -> bool:
-        assert isinstance(old, PythonDefinitions)
-        return keeps_checks(old._reached_by(test), self._reached_by(test), gone)
 
     @cached_property
     def _by_name(self) -> dict[str, _Definition]:

@@ -31,14 +31,6 @@ def keeps_all(old: Sequence[ast.stmt], new: Sequence[ast.stmt], gone: Set[str]) 
     )
 
 
-def keeps_checks(old: Sequence[ast.stmt], new: Sequence[ast.stmt], gone: Set[str]) -> bool:
-    before, after = (
-        [e for node in each for e in ast.walk(node) if is_check(e)] for each in (old, new)
-    )
-    same = _Comparison(gone).same
-    return bool(old and new) and all(any(same(each, other) for other in after) for each in before)
-
-
 class _Comparison:
     def __init__(self, gone: Set[str]) -> None:
         self._gone = gone

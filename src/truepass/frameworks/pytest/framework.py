@@ -127,9 +127,6 @@ class Pytest:
     def is_wiring(self, failure: Failure) -> bool:
         return failure.cause is Cause.MISSING_NAME or bool(_WIRING.match(failure.message))
 
-    def is_deprecation(self, failure: Failure) -> bool:
-        return bool(re.match(r"\w*(Deprecation|Future|Removed)\w*Warning: ", failure.message))
-
     def uses_chance(self, source: Path) -> bool:
         return any(
             isinstance(node, ast.Set | ast.SetComp)

@@ -49,7 +49,8 @@ _BY_NAME = tuple(
             r"""(.*/)?(readme|license|licence|copying|notice|authors|changelog|changes|history|news
                       |todo|contributing|contributors|security|code_of_conduct)
                 ([-_][\w-]+)?(\.(txt|md|rst|adoc))?
-            | (\.\./)*(docs?/.* | (changelog\.d|changelog|changes|news|newsfragments)/[^/]*)""",
+            | (\.\./)*( docs?/.* | (\.changes(et)?|release[-_]?notes|changelogs)/.*
+                      | (changelog\.d|changelog|changes|news|newsfragments)/[^/]* )""",
         ),
         (Role.CODE, r"(.*/)?(prompts?|templates?|resources|data)/.*"),
         (Role.DOCUMENT, r".*\.(md|rst|adoc|png|jpe?g|gif|svg|pdf)"),

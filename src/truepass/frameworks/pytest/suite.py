@@ -36,6 +36,9 @@ from truepass.system.git import Repository
 SECONDS_A_TEST = 10
 """What each test of a file still gets once one of them has run out of time."""
 _INTERNAL_ERROR = re.compile(r"^INTERNALERROR> ([\w.]+: .*)", re.M)
+_DEPRECATIONS_ARE_NO_ERRORS = " ".join(
+    f"-W default::{kind}Warning" for kind in ("Deprecation", "PendingDeprecation", "Future")
+)
 _SECONDS_TO_EXIT = 5
 _NO_TESTS_COLLECTED = 5
 _LEAST_FREE_BYTES = 2**20
@@ -105,6 +108,8 @@ class PytestSuite:
 
     def on(self, tree: Tree) -> "PytestSuite":
         workspace = Workspace(tree, self.workspace.setup, self.workspace.worker)
+        added = workspace.env.get("PYTEST_ADDOPTS", "")
+        workspace.env["PYTEST_ADDOPTS"] = f"{added} {_DEPRECATIONS_ARE_NO_ERRORS}"
         return PytestSuite(workspace, self.cancelled)
 
 

@@ -146,9 +146,6 @@ class SourceDefinitions:
         pairs = ([_covers(new, each, gone | titles) for new in after] for each in before)
         return bool(before and after) and all(map(any, pairs))
 
-    def keeps_checks_of(self, test: str, old: Definitions, gone: Set[str]) -> bool:
-        return self.keeps_all_of(test, old, test, gone)
-
     def _forms(self, test: str) -> list[Form]:
         return [form(each, self.source.language) for each in self._reached_by(function_of(test))]
 

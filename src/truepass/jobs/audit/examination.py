@@ -9,10 +9,19 @@ from msgspec.structs import replace as changed
 
 from truepass.core.text import around_the_difference
 from truepass.frameworks.interface import CancelledError, Runner, Selection, SuiteRun, Traced
-from truepass.frameworks.parts import Break, ChangedPart, Gained
+from truepass.frameworks.parts import Break, ChangedPart, Edit, Gained
 from truepass.jobs.audit.edited_runs import EditedRuns, failures_in, with_edit
 from truepass.jobs.audit.reach import Reach, what_to_trace
-from truepass.records.audit import Attempt, Noticed, Part, PartKind, PartStatus, Remark, Returned
+from truepass.records.audit import (
+    Attempt,
+    Fault,
+    Noticed,
+    Part,
+    PartKind,
+    PartStatus,
+    Remark,
+    Returned,
+)
 from truepass.records.audit.statuses import (
     Effective,
     assess,
@@ -47,11 +56,14 @@ class Examination:
         wanted = inside or (live[:_MOST_BREAKS] if self.effective else [])
         self._is_alone = len(live) == 1
         self._undone: dict[int, tuple[Noticed, ...]] = {}
+        self._edits: dict[Fault, Edit] = {}
         with suppress(CancelledError):
             self._before_builds(parts, [p for p in wanted if self.runner.is_built(p.record.path)])
         declared = [part for part in wanted if part.record.used_by]
         first = [part for part in wanted if part not in declared]
         done = dict(zip(map(id, first), self.runs.each(self._examined, first), strict=True))
+        with suppress(CancelledError):
+            self._ask_the_other_tests(first, done)
         passed = {
             part.key for part in done.values() if self._status(part) is not PartStatus.UNTESTED
         }
@@ -88,6 +100,33 @@ class Examination:
             noticed, run = self.runs.notice(tests, Selection(edit=edit), may_hang=True)
             for key, own in group.items() if not (run.broken or run.does_not_build) else ():
                 self._undone[key] = tuple(each for each in noticed if each.id in own)
+
+    def _ask_the_other_tests(self, parts: Sequence[ChangedPart], done: dict[int, Part]) -> None:
+        """A test can depend on a part that it does not run, as through a cache.
+
+        The change's effective tests are always asked, and the whole suite until a part stays
+        untested, since that decides the verdict.
+        """
+        untested = [each for each in parts if self._status(done[id(each)]) is PartStatus.UNTESTED]
+        edits = [self._unnoticed(part, done[id(part)]) for part in untested]
+        is_decided = not all(edits)
+        for part, edit in zip(untested, edits, strict=True):
+            reaching = set(self.reach.tests(part))
+            others = [test for test in self.runs.passing if edit and test not in reaching]
+            groups = filter(None, (self._effective(others), [] if is_decided else others))
+            if any(self.runs.notice(tests, with_edit(edit or {}))[0] for tests in groups):
+                self.reach = self.reach.for_every_test(part)
+                done[id(part)] = self._examined(part)
+            is_decided = is_decided or self._status(done[id(part)]) is PartStatus.UNTESTED
+
+    def _unnoticed(self, part: ChangedPart, record: Part) -> Edit | None:
+        """The edit that the tests which run the part let through."""
+        if not (record.run_by and self.reach.is_seen(part)) or record.written_to_test:
+            return None
+        if missed := sorted(survivors(breaks_of(record)), key=lambda fault: not fault.is_aimed):
+            return self._edits[missed[0]]
+        is_edited = record.kind is PartKind.MODIFIED and not record.not_run
+        return part.undo if is_edited and not undo_noticed_by(record) else None
 
     def _effective(self, tests: Sequence[str]) -> list[str]:
         return [test for test in tests if test in self.effective][:_MOST_TESTS_OF_AN_UNDO]
@@ -210,7 +249,7 @@ class Examination:
 
     def _attempt(self, part: ChangedPart, each: Break) -> Attempt | None:
         """Tries the likeliest tests first. None for a fault that does not compile."""
-        tests = self._tests_of(part, each)
+        tests, self._edits[each.fault] = self._tests_of(part, each), each.edit
         first = self.reach.likeliest(part, tests, self.effective)
         noticed, run = self.runs.notice(first, with_edit(each.edit))
         if not noticed and len(first) < len(tests):

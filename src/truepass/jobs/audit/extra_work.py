@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import repeat
 from pathlib import Path
 from threading import Event, Timer
@@ -19,8 +18,11 @@ from truepass.jobs.audit.reach import Reach
 from truepass.jobs.audit.trials import Pair
 from truepass.jobs.audit.weakening import OldTests
 from truepass.records.audit import AuditRecord, Label, Part, PartKind, PartStatus, label
-from truepass.records.audit.statuses import assess, effective_tests, undo_noticed_by
+from truepass.records.audit.statuses import Effective, assess, effective_tests, undo_noticed_by
 
+_SECONDS_TO_SEARCH, _LEAST_SECONDS = 5, 0.5
+"""The first is shared by the parts of one status."""
+_MOST_SECONDS = {PartStatus.UNTESTED: 5, PartStatus.PRESERVED: 2, PartStatus.PROVEN: 2}
 _SEED = 0
 """So that two audits of one change try the same inputs."""
 
@@ -49,6 +51,7 @@ class ExtraWork:
         trees = (self.pair.fixed.tree.twin(self.scratch) for _ in ids)
         suites = [self.pair.fixed, *map(self.runner.suite, trees, repeat(self.cancelled), ids)]
         flaky = {trial.id for trial in record.trials if label(trial) is Label.FLAKY}
+        flaky -= effective_tests(record).keys()
         passing = {t: result for t, result in self.first.fixed.passing.items() if t not in flaky}
         first, framework = self.first, self.pair.framework
         runs = EditedRuns(
@@ -75,27 +78,35 @@ class ExtraWork:
         runs.note_passes((t for t, trial in effective.items() if not trial.needs_others), rerun)
         reach = replace(self.reach, passing=runs.passing)
         examination = Examination(self.runner, runs, reach, effective, self.first.buggy)
-        examined = zip(parts, examination.examine(parts), strict=True)
-        return changed(
-            record, parts=tuple(runs.each(partial(self._searched, examination), examined))
-        )
+        examined = examination.examine(parts)
+        asked = [_question(each, effective) for each in examined]
+        shares = {kind: _SECONDS_TO_SEARCH / asked.count(kind) for kind in asked}
 
-    def _searched(self, examination: Examination, pair: tuple[ChangedPart, Part]) -> Part:
+        def search(at: int) -> Part:
+            if not (kind := asked[at]):
+                return examined[at]
+            seconds = min(max(shares[kind], _LEAST_SECONDS), _MOST_SECONDS[kind])
+            return self._searched(examination, parts[at], examined[at], kind, seconds)
+
+        return changed(record, parts=tuple(runs.each(search, range(len(parts)))))
+
+    def _searched(
+        self,
+        examination: Examination,
+        part: ChangedPart,
+        record: Part,
+        status: PartStatus,
+        seconds: float,
+    ) -> Part:
         """A part that no test needs gets a search for an input that tells old from new.
 
         A proven one is tried on the near neighbours of its tests' inputs.
         """
-        part, record = pair
-        status = assess(record, examination.effective).status
-        is_open = status in (PartStatus.UNTESTED, PartStatus.PRESERVED) and not record.cut_short
-        is_proven = status is PartStatus.PROVEN and bool(part.function)
-        is_wanted = is_proven or (is_open and not undo_noticed_by(record))
-        if not is_wanted or record.kind is not PartKind.MODIFIED:
-            return record
+        is_proven, needs_others = status is PartStatus.PROVEN, bool(undo_noticed_by(record))
         calls = self.reach.traced.calls.get((record.path, part.function or ""), ())
-        tests, is_untested = examination.reach.tests(part), status is PartStatus.UNTESTED
+        tests, is_untested = examination.reach.unlike_first(part), status is PartStatus.UNTESTED
         try:
-            clues = Clues(calls, tests, is_untested, _SEED, is_proven)
+            clues = Clues(calls, tests, is_untested, _SEED, is_proven, needs_others, seconds)
             found = self.runner.search(part, self.pair.buggy, self.pair.fixed, clues)
         except CancelledError:
             return changed(record, cut_short=not is_untested)
@@ -127,3 +138,13 @@ class ExtraWork:
             unseen = ((test.id, "truepass cannot see which lines it runs") for test in suspects)
             return changed(record, guards_not_run=(*record.guards_not_run, *unseen))
         return changed(record, weakened=(*record.weakened, *lost))
+
+
+def _question(record: Part, effective: Effective) -> PartStatus | None:
+    """The status that a search could overturn or explain, if there is one."""
+    status = assess(record, effective).status
+    if record.kind is not PartKind.MODIFIED or record.cut_short or status not in _MOST_SECONDS:
+        return None
+    # Between the whole versions, a difference may be the one that a test of another part proves.
+    is_unclear = effective and undo_noticed_by(record) and status is not PartStatus.PROVEN
+    return None if is_unclear else status

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
+from random import Random
 
 from truepass.frameworks.interface import Traced
 from truepass.frameworks.parts import ChangedPart
@@ -37,6 +39,12 @@ class Reach:
         }
         lines = {**self.traced.lines, **more.lines}
         return replace(self, traced=replace(self.traced, lines=lines, untraced=unseen))
+
+    def for_every_test(self, part: ChangedPart) -> "Reach":
+        """For a part whose result is kept, so that tests depend on it without running it."""
+        places = ((part.record.path, line) for line in self.lines_run(part, part.body))
+        lines = {**self.traced.lines, **{at: {"", *self.traced.lines[at]} for at in places}}
+        return replace(self, traced=replace(self.traced, lines=lines))
 
     def is_seen(self, part: ChangedPart) -> bool:
         """Whether the trace shows which tests run it."""
@@ -79,6 +87,15 @@ class Reach:
         chosen = [test for test in tests if file_of(test) in files[:_FIRST_FILES]]
         # The cases of one test are alike, so take some from all over the files.
         return chosen[:: len(chosen) // _FIRST_TESTS + 1]
+
+    def unlike_first(self, part: ChangedPart) -> list[str]:
+        """The tests that run it: one for each of its lines in turn, from the rarest."""
+        tests = self.tests(part)
+        by_line = [self.tests(part, [line]) for line in part.body if self.is_seen(part)]
+        groups = sorted({tuple(each) for each in (*by_line, tests)}, key=lambda e: (len(e), e))
+        # Neighbours in a file are alike.
+        turns = zip_longest(*(Random(0).sample(each, len(each)) for each in groups))
+        return list(dict.fromkeys(test for turn in turns for test in turn if test))
 
     def _subjects(self, part: ChangedPart, lines: Sequence[int]) -> set[str]:
         found = (self.traced.lines.get((part.record.path, line), ()) for line in lines)

@@ -145,17 +145,12 @@ class Comparison:
     @cached_property
     def _gone(self) -> set[str]:
         """The names that the old tests could not find in the new code."""
-        is_wiring, is_deprecation = self.framework.is_wiring, self.framework.is_deprecation
-        wiring = (each for each in self.failing.values() if is_wiring(each) or is_deprecation(each))
+        wiring = filter(self.framework.is_wiring, self.failing.values())
         quoted = (each for failure in wiring for each in re.findall(r"'([\w.]+)'", failure.message))
         # The empty name stands for calls whose arguments no longer fit.
         return {"", *self.renamed, *(name.rpartition(".")[2] for name in quoted)}
 
     def _is_adapted(self, test: str, how: How, failure: Failure) -> bool:
-        if how is How.REWRITTEN and self.framework.is_deprecation(failure):
-            # The test had to leave something behind, so only its checks can be compared.
-            old, new = (each(file_of(test)) for each in (self._old_source, self._new_source))
-            return new.keeps_checks_of(test, old, self._gone) and not self._changed_data(test)
         if not self.framework.is_wiring(failure):
             return False
         missing = re.findall(r"'(?:[\w.]+\.)?(\w+)'", failure.message)

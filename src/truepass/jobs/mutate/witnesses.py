@@ -86,9 +86,9 @@ class SurvivorSearch:
     def _search(self, at: int) -> MutantWitness | None:
         part, suite = self._parts[at], PytestSuite(self._workspace, self._spent)
         calls = self._traced.calls.get((part.record.path, part.function or ""), ())
-        clues = Clues(calls, self._chosen[at].ran_by, is_untested=False, seed=0)
+        clues = Clues(calls, self._chosen[at].ran_by, False, seed=0, seconds=_SECONDS_TO_VARY)
         with suppress(CancelledError, SyntaxError, ValueError, RecursionError):
-            search = WitnessSearch(part, suite, suite, clues, _SECONDS_TO_VARY)
+            search = WitnessSearch(part, suite, suite, clues)
             if found := not self._spent.is_set() and search.run().witness:
                 return MutantWitness(found.call, before=found.after, after=found.before)
         return None

@@ -9,7 +9,7 @@ from truepass.core.text import count, some
 from truepass.core.verdict import Finding, Judgement, Verdict, worst
 from truepass.records.audit import findings as say
 from truepass.records.audit.hindrances import Hindrances
-from truepass.records.audit.labels import Label, is_new_case, is_weak, label
+from truepass.records.audit.labels import Label, is_new_case, is_steady_now, is_weak, label
 from truepass.records.audit.part_findings import of_parts, parts_in_words
 from truepass.records.audit.record import WHOLE_RUN, AuditRecord, Trial
 from truepass.records.audit.statuses import Assessed, PartStatus, assess_parts
@@ -28,7 +28,6 @@ _COULD_HIDE_ONE = (
     *(AuditCode.WITHHELD, AuditCode.BUDGET_SPENT),
 )
 _TELL_THE_VERSIONS_APART = (AuditCode.REWRITTEN, AuditCode.RAN_ON_ONE)
-_RERUNS_OF_A_STEADY_TEST = 7
 _OF_PARTS = (AuditCode.UNTESTED, AuditCode.WRITTEN_TO_TEST)
 
 
@@ -139,21 +138,12 @@ def _place_of_failure(result: RunResult) -> object:
 def _unsteady(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
     yield from (say.broken_by_fix(*entry) for entry in record.broken_by_fix)
     for trial in labelled[Label.FLAKY]:
-        # Each part still needs a steady test of its own, so this one can cause no pass.
-        if record.parts and _is_steady_now(trial):
+        if record.parts and is_steady_now(trial):
             message = "was flaky before the change, and passes every time now"
             yield AuditCode.STEADY_NOW.finding(message, trial.id, *say.place_of(trial))
         else:
             yield say.flaky(trial)
     yield from map(say.unrunnable, labelled[Label.UNRUNNABLE])
-
-
-def _is_steady_now(trial: Trial) -> bool:
-    statuses = {trial.fixed.result.status, *trial.fixed.reruns}
-    is_tried = (
-        len(trial.fixed.reruns) >= _RERUNS_OF_A_STEADY_TEST and not trial.fixed.result.retried
-    )
-    return is_tried and statuses == {Status.PASSED}
 
 
 def _of_the_suite(

@@ -8,6 +8,7 @@ from truepass.records.results import Cause, RunResult, Status
 
 HANG_FACTOR = 3
 """A timeout is a hang only if the test had this many times as long as it needed elsewhere."""
+_RERUNS_OF_A_STEADY_TEST = 7
 
 
 class Label(StrEnum):
@@ -43,6 +44,13 @@ def label(trial: Trial) -> Label:
             return Label.SKIPPED
         case _:
             return Label.UNRUNNABLE
+
+
+def is_steady_now(trial: Trial) -> bool:
+    """Whether it passed so often on the fixed version that a flaky one would hardly have."""
+    fixed = trial.fixed
+    is_tried = len(fixed.reruns) >= _RERUNS_OF_A_STEADY_TEST
+    return is_tried and fixed.result.status is Status.PASSED and not _is_unsteady(fixed)
 
 
 def is_new_case(trial: Trial) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from truepass.core.text import count
 from truepass.records.audit.hindrances import Hindrances
-from truepass.records.audit.labels import Label, is_weak, label
+from truepass.records.audit.labels import Label, is_steady_now, is_weak, label
 from truepass.records.audit.parts import Attempt, Fault, Noticed, Part, PartKind, Witness
 from truepass.records.audit.record import AuditRecord, Trial
 from truepass.records.results import Cause
@@ -45,13 +45,16 @@ class Assessed(NamedTuple):
 
 
 def effective_tests(record: AuditRecord) -> Effective:
-    """Leaves out those that our sandbox may have failed on the base."""
+    """Leaves out those that our sandbox may have failed on the base.
+
+    A fix of what depended on chance, such as a set's order, has tests that failed only sometimes.
+    """
     hindrances = Hindrances(record)
     return {
         trial.id: trial
         for trial in record.trials
-        if label(trial) is Label.EFFECTIVE
-        and not hindrances.way_out_on_base(trial.id, trial.buggy.result)
+        if label(trial) is Label.EFFECTIVE or (trial.buggy.result.failure and is_steady_now(trial))
+        if not hindrances.way_out_on_base(trial.id, trial.buggy.result)
     }
 
 

@@ -25,7 +25,7 @@ from .channel import Channel
 
 PROGRAM = "<witness>"
 _SECONDS_A_PROGRAM, _MOST_LINES_RUN = 0.5, 50_000
-_LONGEST_SHOWN, _DEEPEST = 400, 8
+_DEEPEST, _LONGEST_RESULT = 8, 10**6
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # These speak of the sandbox or of its limits, and not of the code.
 _NOT_OF_THE_CODE = (OSError, MemoryError, RecursionError, ImportError)
@@ -72,7 +72,8 @@ class ProgramRunner:
         if output := printed.getvalue():
             shown, key = f"{shown}, and prints {output!r}", key + output
         shown, key = (_ADDRESS.sub("", text).replace(self._copy, ".") for text in (shown, key))
-        shown = shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "..."
+        if len(shown) > _LONGEST_RESULT:
+            return None
         return {"shown": shown, "key": key, "raised": raised, "steps": sorted(self._steps)}
 
     def _run(self, program: str, names: dict[str, Any]) -> Any:

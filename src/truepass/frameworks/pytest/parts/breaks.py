@@ -128,10 +128,13 @@ def _aimed(node: ast.stmt, source: Source, gained: Gained) -> Iterator[_Option]:
                 change = f"`{_shown(source.of(value))}` is left out"
                 yield _Option(_AIMED, source.span(value), f" {neutral} ", change)
         if isinstance(inner, ast.Call) and last_name(inner) in gained.names:
-            for each in changes(inner, source):
-                if each.operator is Operator.CALL and each.span == source.span(inner):
-                    change = f"`{last_name(inner)}` is not called"
-                    yield _Option(_AIMED, each.span, f" {each.replacement}", change)
+            span, change = source.span(inner), f"`{last_name(inner)}` is not called"
+            found = (each for each in changes(inner, source) if each.operator is Operator.CALL)
+            kept = [each.replacement for each in found if each.span == span]
+            match inner:
+                case ast.Call(ast.Name(), [only], []) if not isinstance(only, ast.Starred):
+                    kept.append(f"({source.of(only)})")
+            yield from (_Option(_AIMED, span, f" {each}", change) for each in kept[:1])
 
 
 def _expressions(node: ast.AST) -> Iterator[ast.expr]:

@@ -14,7 +14,7 @@ from truepass.frameworks.pytest.interpreter import Interpreter
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts import special_cases
 from truepass.frameworks.pytest.parts.inert import Inertness
-from truepass.frameworks.pytest.parts.lines import statement_lines
+from truepass.frameworks.pytest.parts.lines import statement_lines, variables_in
 from truepass.frameworks.pytest.parts.normal_form import Context, Function, names_in, normal_form
 from truepass.frameworks.pytest.parts.pairing import UnitPair, pair_units, reordered
 from truepass.frameworks.pytest.parts.renames import References, find_renames
@@ -199,7 +199,8 @@ class PythonChange:
         return group
 
     def _compared(self, old: Unit, new: Unit) -> Shape:
-        before, after = (names_in(*self._form(unit)) for unit in (old, new))
+        forms = self._form(old), self._form(new)
+        before, after = (names_in(*form) - variables_in(form) for form in forms)
         return Shape(
             self._form(old),
             self._form(new),

@@ -1,10 +1,12 @@
 """Says why the difference between two units cannot change behaviour, where it cannot."""
 
 import ast
+import copy
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
+from truepass.frameworks.pytest.parts.lines import variables_in
 from truepass.frameworks.pytest.parts.normal_form import (
     Function,
     fingerprint,
@@ -15,7 +17,7 @@ from truepass.frameworks.pytest.parts.normal_form import (
 )
 from truepass.frameworks.pytest.parts.pairing import UnitPair
 from truepass.frameworks.pytest.parts.renames import References, is_called_by_name
-from truepass.frameworks.pytest.parts.units import Kind, Unit
+from truepass.frameworks.pytest.parts.units import Kind, Module, Unit
 
 _ABOUT = re.compile(
     r"(_*|app_|package_)(version|release)(_info|_tuple|_string)?_*"
@@ -51,9 +53,8 @@ class Inertness:
             return "a piece of a docstring"
         if not (old and new) and isinstance(unit.node, ast.Assign) and is_logging(unit.node):
             return "a logger"
-        statements = [each for each in ast.walk(unit.node) if isinstance(each, ast.stmt)]
-        if not old and all(isinstance(e, ast.If | ast.Import | ast.ImportFrom) for e in statements):
-            return "an import"
+        if all(_only_imports(each, of_any=not old) for each in pair if each):
+            return None if old and self._loses_a_name(old) else "an import"
         if self._is_only_a_type(unit) or not any(self._form(each) for each in pair if each):
             return "only type checkers read it"
         if not old and isinstance(unit.node, ast.Assign) and unit.binds in self._renames.values():
@@ -90,8 +91,14 @@ class Inertness:
         return not readers.decorators and readers.models.isdisjoint(words)
 
     def _of_edit(self, old: Unit, new: Unit) -> str | None:
-        if fingerprint(self._form(old)) != fingerprint(self._form(new)):
-            return None
+        forms = [self._form(old), self._form(new)]
+        if len(set(map(fingerprint, forms))) > 1:
+            named = (
+                _InFull(each.module, form).form
+                for each, form in zip((old, new), forms, strict=True)
+            )
+            if len(set(map(fingerprint, named))) > 1:
+                return None
         if old.module.path != new.module.path:
             return f"moved from {old.module.path}" if _means_the_same(old, new) else None
         if old.name != new.name:
@@ -137,11 +144,32 @@ class Inertness:
             if other.unit.kind is not Kind.IMPORT and name in other.unit.names
         )
 
+    def _loses_a_name(self, block: Unit) -> bool:
+        kept = [new for _, new in self._pairs if new and new.module.path == block.module.path]
+        bound = {name for each in kept for name in (each.binds, *_imported(each.node))}
+        return any(
+            _reads(self._form(u), name) for name in _imported(block.node) - bound for u in kept
+        )
+
     def _is_used(self, name: str, pairs: Sequence[UnitPair], own: UnitPair) -> bool:
         users = (each.unit for each in pairs if each != own and name in each.unit.names)
         return "__init__" in own.unit.module.path or any(
             name in names_in(*self._form(u)) for u in users
         )
+
+
+class _InFull(ast.NodeTransformer):
+    """Spells each imported name out, so that `t.Any`, `typing.Any` and `Any` look alike."""
+
+    def __init__(self, module: Module, form: list[ast.stmt]) -> None:
+        imports = (each for each in module.units if each.kind is Kind.IMPORT and not each.classes)
+        own = variables_in(form)
+        self._origins = {each.binds: _origin(each) for each in imports if each.binds not in own}
+        self.form = [self.visit(each) for each in copy.deepcopy(form)]
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        origin = self._origins.get(node.id)
+        return ast.parse(".".join(origin), mode="eval").body if origin else node
 
 
 def _is_metadata(unit: Unit) -> bool:
@@ -151,7 +179,25 @@ def _is_metadata(unit: Unit) -> bool:
     value = getattr(unit.node, "value", None)
     if isinstance(value, ast.Constant) and not (unit.binds or "").startswith("__"):
         return isinstance(value.value, str) and bool(re.search(r"\d\.\d", value.value))
-    return not (value and any(isinstance(each, ast.Call) for each in ast.walk(value)))
+    calls = (each for each in ast.walk(value or unit.node) if isinstance(each, ast.Call))
+    return all(last_name(each) in ("version", "get_distribution") for each in calls)
+
+
+def _only_imports(unit: Unit, *, of_any: bool) -> bool:
+    """Without `of_any`, only of the standard library, as where an older Python lacked a name."""
+    for node in ast.walk(unit.whole):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = [getattr(node, "module", None) or each.name for each in node.names]
+            if not (of_any or _STANDARD.issuperset(each.partition(".")[0] for each in modules)):
+                return False
+        elif isinstance(node, ast.stmt) and not isinstance(node, ast.If | ast.Try | ast.Pass):
+            return False
+    return bool(_imported(unit.whole))
+
+
+def _imported(*form: ast.stmt) -> set[str]:
+    names = (each for node in form for each in ast.walk(node) if isinstance(each, ast.alias))
+    return {(each.asname or each.name).partition(".")[0] for each in names}
 
 
 def _is_a_docstring(unit: Unit) -> bool:
@@ -168,9 +214,8 @@ def _reads(form: list[ast.stmt], name: str) -> bool:
     """Whether the code takes this name from its module."""
     nodes = [inner for node in form for inner in ast.walk(node)]
     uses = {type(each.ctx) for each in nodes if isinstance(each, ast.Name) and each.id == name}
-    imported = ((n.asname or n.name).partition(".")[0] for n in nodes if isinstance(n, ast.alias))
     parameters = (each.arg for each in nodes if isinstance(each, ast.arg))
-    return uses == {ast.Load} and name not in (*imported, *parameters)
+    return uses == {ast.Load} and name not in (*_imported(*form), *parameters)
 
 
 def _origin(unit: Unit) -> list[str]:

@@ -3,10 +3,11 @@
 import ast
 import copy
 import re
-import string
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from truepass.frameworks.pytest.parts.f_strings import from_format, from_percent, joined
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 BLOCKS = ("body", "orelse", "finalbody")
@@ -24,6 +25,13 @@ _LOGGER = re.compile(r"(^|_)(log|logger|logging)$|^get_?logger$", re.I)
 _TYPE_FORMS = {"Union", "Optional", "Callable", "Literal", "List", "Dict", "Tuple", "Type"}
 _TYPED_DECORATORS = {"register", "validate_call", "validate_arguments", "computed_field"}
 _SIMPLE_NEGATIONS: dict[type, type[ast.cmpop]] = {ast.In: ast.NotIn, ast.Is: ast.IsNot}
+# The arguments of well-known calls that only spell out a default. Linters add and drop them.
+_DEFAULTS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "open": ("open", ("'r'", "mode='r'")),
+    "run": ("subprocess.run", ("check=False",)),
+    "zip": ("zip", ("strict=False",)),
+}
+_CLASS = re.compile(r"_?[A-Z]+[a-z]\w*")
 _ENDINGS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
@@ -238,11 +246,17 @@ class _Normaliser(ast.NodeTransformer):
             node.value, ast.Tuple | ast.List
         ):
             node.value = ast.Set(node.value.elts)
-        return self.generic_visit(node)
+        match self.generic_visit(node):
+            case ast.Assign([ast.Name(name)], ast.Name(same)) if name == same and self._uses:
+                # What is left of a cast.
+                return []
+        return node
 
     def visit_Set(self, node: ast.Set) -> Any:
-        if all(isinstance(each, ast.Constant) for each in self.generic_visit(node).elts):
-            node.elts.sort(key=ast.dump)
+        members = self.generic_visit(node).elts
+        if all(isinstance(each, ast.Constant) for each in members):
+            firsts = {each.value: each for each in reversed(members)}
+            node.elts = sorted(firsts.values(), key=ast.dump)
         return node
 
     def visit_Pass(self, node: ast.Pass) -> Any:
@@ -293,7 +307,28 @@ class _Normaliser(ast.NodeTransformer):
         return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
-        return _joined(self.generic_visit(node).values)
+        return joined(self.generic_visit(node).values)
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        match self.generic_visit(node):
+            case ast.BinOp(ast.Constant(str(template)), ast.Mod(), given):
+                return from_percent(template, given) or node
+        return node
+
+    def visit_Slice(self, node: ast.Slice) -> Any:
+        match self.generic_visit(node):
+            case ast.Slice(ast.Constant(0), _, None):
+                node.lower = None
+        return node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> Any:
+        """`raise ... from` the error in hand changes only the wording of a traceback."""
+        for inner in ast.walk(node):
+            if isinstance(inner, ast.Raise) and getattr(inner.cause, "id", "") == node.name:
+                inner.cause = None
+        if node.name not in names_in(*node.body):
+            node.name = None
+        return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> Any:
         match self.generic_visit(node):
@@ -309,7 +344,15 @@ class _Normaliser(ast.NodeTransformer):
             case ast.Call(ast.Name("dict"), [], named) if all(each.arg for each in named):
                 return ast.Dict([ast.Constant(k.arg) for k in named], [k.value for k in named])
             case ast.Call(ast.Attribute(ast.Constant(str(template)), "format")):
-                return _formatted(template, node) or node
+                return from_format(template, node.args, node.keywords) or node
+            case ast.Call(ast.Subscript(ast.Name(name) as generic)) if _CLASS.fullmatch(name):
+                node.func = generic
+        if last_name(node) in _DEFAULTS:
+            callee, defaults = _DEFAULTS[last_name(node)]
+            defaults = defaults if ast.unparse(node.func) == callee else ()
+            node.keywords = [each for each in node.keywords if ast.unparse(each) not in defaults]
+            if len(node.args) == 2 and ast.unparse(node.args[1]) in defaults:
+                node.args.pop()
         return node
 
 
@@ -324,39 +367,6 @@ def _flat(node: ast.BoolOp) -> ast.BoolOp:
         )
     ]
     return node
-
-
-def _joined(pieces: list[ast.expr]) -> ast.expr:
-    values: list[ast.expr] = []
-    for piece in pieces:
-        match values[-1:], piece:
-            case [ast.Constant(str(first))], ast.Constant(str(second)):
-                values[-1] = ast.Constant(first + second)
-            case _, ast.Constant(""):
-                pass
-            case _:
-                values.append(piece)
-    is_text = all(isinstance(value, ast.Constant) for value in values)
-    return next(iter(values), ast.Constant("")) if is_text else ast.JoinedStr(values)
-
-
-def _formatted(template: str, call: ast.Call) -> ast.expr | None:
-    """`"{}".format(x)` as the f-string that says the same, if there is one."""
-    given = {str(at): value for at, value in enumerate(call.args)}
-    given |= {each.arg or "": each.value for each in call.keywords}
-    pieces: list[ast.expr] = []
-    try:
-        for at, (text, name, spec, conversion) in enumerate(string.Formatter().parse(template)):
-            pieces.append(ast.Constant(text))
-            if name is not None:
-                shown = ast.Constant(spec) if spec else None
-                value = given[name or str(at)]
-                pieces.append(
-                    ast.FormattedValue(value, ord(conversion) if conversion else -1, shown)
-                )
-    except (KeyError, ValueError):
-        return None
-    return _joined(pieces)
 
 
 def _type(annotation: ast.expr | None) -> ast.expr | None:

@@ -2,6 +2,7 @@
 
 import ast
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -10,9 +11,10 @@ from itertools import islice, product
 from pathlib import Path
 from random import Random
 
+from truepass.core.text import around_the_difference
 from truepass.frameworks.parts import ChangedPart, Clues, Edit
 from truepass.frameworks.pytest.events import CallOutcome
-from truepass.frameworks.pytest.inside.instrument import names_bound_in
+from truepass.frameworks.pytest.inside.instrument import functions_in, names_bound_in
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts.normal_form import names_in
 from truepass.frameworks.pytest.parts.special_cases import computed_special_cases
@@ -27,12 +29,15 @@ from truepass.frameworks.pytest.witnesses.evaluator import (
 )
 from truepass.frameworks.pytest.witnesses.from_tests import programs_in
 from truepass.frameworks.pytest.witnesses.neighbours import TAKEN, lone_input
+from truepass.frameworks.pytest.witnesses.patterns import matching
 from truepass.frameworks.pytest.witnesses.saved_test import as_a_program, bodies_of_a_test
 from truepass.frameworks.pytest.witnesses.varying import Varier, constants_in, size, smaller
 from truepass.records.audit import Remark, Search, Witness
 from truepass.records.ids import file_of
 
-_BATCH, _MOST_BATCHES = 50, 30
+_BATCH, _BATCHES_A_SECOND = 50, 20
+_MOST_USERS, _MOST_FILES = 3, 5
+_LONGEST_SHOWN, _LONGEST_VALUE = 400, 120
 _MOST_TESTS, _MOST_SEEDS, _LONGEST_PROGRAM = 15, 200, 2000
 _SHRINKING_ROUNDS, _SHRINKING_SECONDS = 60, 1.5
 _MOST_CONFIRMED, _REPEATS = 3, 10
@@ -47,8 +52,6 @@ class WitnessSearch:
     """If it is `new`, the part's undo alone makes the old version."""
     new: PytestSuite
     clues: Clues
-    seconds: float = 2.0
-    """For varying the inputs."""
     tried: set[str] = field(default_factory=set)
     """The programs that ran the part on both versions."""
 
@@ -63,10 +66,13 @@ class WitnessSearch:
         )
         if self.clues.is_proven:
             return Search(0, written_to_test=self._special_case())
+        self._dice = Random(self.clues.seed)
+        self._varier = Varier(self._dice, self._constants())
         seeds = [each for each in self._seeds() if _is_a_program(each)]
         if seeds := list(dict.fromkeys(seeds))[:_MOST_SEEDS]:
             with ExitStack() as stack, suppress(EvaluatorLostError):
-                self._pair = [self._start(stack, self.new, edit) for edit in (self.part.undo, {})]
+                was = (self.old, {}) if self.clues.needs_others else (self.new, self.part.undo)
+                self._pair = [self._start(stack, *was), self._start(stack, self.new, {})]
                 found = map(self._confirmed, islice(self._differing(seeds), _MOST_CONFIRMED))
                 witness = next(filter(None, found), None)
         return Search(len(self.tried), witness)
@@ -90,20 +96,29 @@ class WitnessSearch:
     def _seeds(self) -> Iterator[str]:
         calls, tests, is_untested, *_ = self.clues
         direct = self._now
-        # A private function may rely on its callers, so only they can show it to have changed.
-        if direct and (is_untested or not direct.is_private):
+        # Such a function may rely on its callers, so only they can show it to have changed.
+        if direct and (is_untested or not (direct.is_private or self.clues.needs_others)):
             yield from islice(direct.as_recorded(calls), _MOST_SEEDS // 2)
             yield from direct.as_declared(may_guess=is_untested and not calls)
         if is_untested and not direct and (name := self.part.record.name).isidentifier():
-            changed = constants_in([self._undone]) ^ constants_in([self._tree])
-            yield from (f"{name}.get({each!r})" for each in sorted(changed, key=repr)[:_BATCH])
-            yield name
+            yield from self._uses_of(name)
         functions = list(dict.fromkeys(test.partition("[")[0] for test in tests))
         with_conftests, taken = cache(self._with_conftests), set(names_bound_in(self._tree))
-        for test in functions[:: len(functions) // _MOST_TESTS + 1]:
+        for test in functions[:_MOST_TESTS]:
             yield from programs_in(
                 with_conftests(file_of(test)), ".".join(test.split("::")[1:]), taken
             )
+
+    def _uses_of(self, constant: str) -> Iterator[str]:
+        """As a table, as a pattern, through the functions that name it, and as it is."""
+        changed = constants_in([self._undone]) ^ constants_in([self._tree])
+        keys = sorted(changed, key=repr)[:_BATCH]
+        yield from (f"{constant}.get({each!r})" for each in keys)
+        yield from (f"bool({constant}.fullmatch({each!r}))" for each in matching(keys, self._dice))
+        users = (each for each in functions_in(self._tree) if constant in names_in(each[1]))
+        for name, function in islice(users, _MOST_USERS):
+            yield from DirectCalls(self._tree, name, function).as_declared(may_guess=True)
+        yield constant
 
     def _with_conftests(self, file: str) -> ast.Module:
         files = [*(folder / "conftest.py" for folder in reversed(Path(file).parents)), Path(file)]
@@ -115,13 +130,13 @@ class WitnessSearch:
         return stack.enter_context(evaluator(suite.workspace, path, edit, seed, suite.cancelled))
 
     def _differing(self, seeds: list[str]) -> Iterator[tuple[str, Outcomes]]:
-        """Shrunk. Programs that reach new lines are varied further, the more if those changed."""
-        dice, lines = Random(self.clues.seed), set(self.part.record.lines)
-        varier, batch, deadline = Varier(dice, self._constants()), seeds, None
-        corpus: list[str] = []
+        """Shrunk. Programs that reach new lines are varied further, the more if few others do."""
+        batch, deadline = seeds, None
+        corpus: dict[str, set[int]] = {}
         seen: set[tuple[int, int]] = set()
-        for _ in range(_MOST_BATCHES):
-            found = []
+        poor: list[tuple[str, Outcomes]] = []
+        for _ in range(1 + int(_BATCHES_A_SECOND * self.clues.seconds)):
+            found = list[tuple[str, Outcomes]]()
             for program, pair in zip(batch, run_on_each(self._pair, batch), strict=True):
                 old, new = pair
                 if not (old and new and self._runs_the_part(new)):
@@ -129,18 +144,25 @@ class WitnessSearch:
                 self.tried.add(program)
                 steps = {(at, step) for at, each in enumerate((old, new)) for step in each.steps}
                 if not steps <= seen or (batch is seeds and not new.raised):
-                    is_near = any(step % 2**20 in lines for step in new.steps)
-                    corpus += [program] * (3 if is_near and not new.raised else 1)
+                    corpus[program] = {e for e in new.steps if e % 2**20 in self.part.body}
                     seen |= steps
-                found += [(program, pair)] * self._differ(pair)
+                if self._differ(pair):
+                    # A new exception may only refuse nonsense, and a constant's value is the diff.
+                    is_poor = (new.raised and not old.raised) or program.isidentifier()
+                    (poor if is_poor else found).append((program, pair))
             if found:
-                # Two results say more than a result and an exception.
-                yield self._shrunk(*min(found, key=lambda each: (_raises(each[1]), size(each[0]))))
-            deadline = deadline or time.monotonic() + self.seconds
-            if not corpus or time.monotonic() > deadline:
-                return
-            varied = (varier.varied(dice.choice(corpus)) for _ in range(_BATCH))
+                yield self._shrunk(*min(found, key=_rank))
+            deadline = deadline or time.monotonic() + self.clues.seconds
+            if not corpus or time.monotonic() > deadline - bool(poor) * self.clues.seconds / 2:
+                break
+            chosen = self._dice.choices(list(corpus), _weights(corpus), k=_BATCH)
+            varied = (self._varier.varied(each, self._dice.choice(chosen)) for each in chosen)
             batch = [each for each in dict.fromkeys(varied) if each not in self.tried]
+        for program, pair in sorted(poor, key=_rank)[:1]:
+            if not program.isidentifier():
+                yield self._shrunk(program, pair)
+            elif all(each and len(each.shown) <= _LONGEST_VALUE for each in pair):
+                yield program, pair
 
     def _runs_the_part(self, outcome: CallOutcome) -> bool:
         body = set(self.part.body if self.part.function else ())
@@ -157,7 +179,21 @@ class WitnessSearch:
             sides.append(
                 constants_in(nodes + body[bool(direct and ast.get_docstring(direct.function)) :])
             )
-        return sorted([*(sides[0] | sides[1]), *[*(sides[0] ^ sides[1])] * 3], key=repr)
+        changed, others = (
+            sorted(e, key=repr) for e in (sides[0] ^ sides[1], self._in_other_parts())
+        )
+        own = sorted(sides[0] | sides[1], key=repr)
+        texts = matching([*changed, *others, *own], self._dice)
+        return [*own, *changed * 3, *others[:_BATCH], *texts]
+
+    def _in_other_parts(self) -> set[object]:
+        """The constants that the change adds to its files or takes from them."""
+        files = self.new.workspace.setup.watched[:_MOST_FILES] if self.old is not self.new else ()
+        before, after = (
+            constants_in(filter(None, (parse(suite.tree.project / file) for file in files)))
+            for suite in (self.old, self.new)
+        )
+        return {each for each in before ^ after if len(str(each)) < _LONGEST_VALUE}
 
     def _differ(self, pair: Outcomes) -> bool:
         old, new = pair
@@ -212,7 +248,19 @@ class WitnessSearch:
         old, new = repeats[0][:2]
         assert old
         assert new
-        return Witness(program, old.shown, new.shown, test)
+        return Witness(program, *around_the_difference(old.shown, new.shown, _LONGEST_SHOWN), test)
+
+
+def _weights(corpus: dict[str, set[int]]) -> list[float]:
+    """By the rarest of the part's steps that each takes. Short ones run faster, and change more."""
+    takers = Counter(step for steps in corpus.values() for step in steps)
+    rarest = (min((takers[step] for step in each), default=1) for each in corpus.values())
+    return [1 / (many * (100 + len(each))) for each, many in zip(corpus, rarest, strict=True)]
+
+
+def _rank(found: tuple[str, Outcomes]) -> tuple[object, ...]:
+    """Two results say more than a result and an exception."""
+    return _raises(found[1]), size(found[0])
 
 
 def _raises(pair: Outcomes) -> bool:

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-_ODD_CHARACTERS = " aAeEuyzZ019-_.,!?/\n\té"
-_LARGEST_NUMBER, _LONGEST_TEXT, _MOST_ITEMS = 10**12, 200, 30
+_ODD_CHARACTERS = " aAeEuyzZ019-_.,!?/\n\té" * 2 + "'\"\\:;#*+=%&@<>()[]{}|\r\0한"
+_LARGEST_NUMBER, _MOST_ITEMS = 10**12, 30
+_LONGEST_PIECE, _LONGEST_TEXT = 80, 600
 _Sequence = ast.List | ast.Set
 
 
@@ -20,12 +21,17 @@ class Varier:
     constants: list[Any]
     """The literals of both versions, those that changed more often."""
 
-    def varied(self, program: str) -> str:
+    def varied(self, program: str, other: str = "") -> str:
+        """It may take literals from the `other` program."""
         tree = _parse(program)
+        lent = (
+            list(filter(_is_variable, ast.walk(_parse(other)))) if self.dice.random() < 0.2 else []
+        )
         for _ in range(self.dice.choice((1, 1, 2, 3, 5))):
             nodes = [each for each in ast.walk(tree) if _is_variable(each)]
             if nodes:
-                self._vary(self.dice.choice(nodes), nodes)
+                [node] = self.dice.choices(nodes, list(map(_room, nodes)))
+                self._vary(node, lent or nodes)
         return ast.unparse(tree)
 
     def _vary(self, node: ast.AST, nodes: list[ast.AST]) -> None:
@@ -54,7 +60,7 @@ class Varier:
             return self._near(value.decode("latin-1"), []).encode("latin-1", "replace")
         pool = dice.choice((self.constants, self.constants, others))
         if isinstance(value, str):
-            texts = [each for each in pool if isinstance(each, str) and len(each) < 40]
+            texts = [each for each in pool if isinstance(each, str) and len(each) < _LONGEST_PIECE]
             return self._near_text(value, dice.choice(texts or [value]))[:_LONGEST_TEXT]
         numbers = [each for each in pool if type(each) in (int, float) and math.isfinite(each)]
         known = dice.choice(numbers or [0])
@@ -72,9 +78,10 @@ class Varier:
         piece = dice.choice(_ODD_CHARACTERS) if dice.random() < 0.4 else piece
         head, tail = text[:at], text[at:]
         edits = (head + piece + tail, head + piece + tail[1:], head[:-1] + tail)
-        if (words := list(re.finditer(r"\w+", text))) and dice.random() < 0.3:
-            word = dice.choice(words)
-            others = (word[0].swapcase(), known, known.swapcase(), f"{known} {word[0]}", "")
+        if (words := list(re.finditer(r"\w+", text))) and dice.random() < 0.4:
+            word = dice.choice([e for e in words if e[0].lower() == known.lower()] or words)
+            beside = f"{known} {word[0]}", f"{word[0]} {known}"
+            others = (word[0].swapcase(), known, known.swapcase(), *beside, "")
             return text[: word.start()] + dice.choice(others) + text[word.end() :]
         return dice.choice((*edits * 3, piece, known, head, tail, text * 2, text.swapcase()))
 
@@ -134,6 +141,12 @@ def _shorter(items: Any) -> Iterator[Any]:
     for length in {len(items), len(items) // 2, len(items) // 4, 1} - {0}:
         for at in range(0, len(items), length):
             yield items[:at] + items[at + length :]
+
+
+def _room(node: ast.AST) -> float:
+    """A long text can be varied in more ways than a number."""
+    value = getattr(node, "value", None)
+    return max(len(value) ** 0.5, 1) if isinstance(value, str | bytes) else 1
 
 
 def _is_variable(node: ast.AST) -> bool:
