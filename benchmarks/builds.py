@@ -33,7 +33,18 @@ def timed(command, folder, env):
 
 
 def compare(name, folder, plain, flags, env):
-    """The plain run is in a new copy, so that nothing of the project is built or cached."""
+    """The plain run is in a new copy, so that nothing of the project is built or cached.
+
+    Go keeps all that it builds in one cache, so it is also timed with that empty.
+    """
+    _compare(name, folder, plain, flags, env)
+    if plain.startswith("go "):
+        with tempfile.TemporaryDirectory() as cache:
+            plain = f"GOCACHE=$PWD/.cache {plain}"
+            _compare(f"{name}, empty cache", folder, plain, flags, env | {"GOCACHE": cache})
+
+
+def _compare(name, folder, plain, flags, env):
     with tempfile.TemporaryDirectory() as scratch:
         outputs = shutil.ignore_patterns(".git", ".gradle", "target", "build", "node_modules")
         copy = shutil.copytree(folder, Path(scratch, "copy"), symlinks=True, ignore=outputs)

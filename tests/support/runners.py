@@ -14,6 +14,8 @@ POM = """
       <properties>
         <maven.compiler.source>17</maven.compiler.source>
         <maven.compiler.target>17</maven.compiler.target>
+        <!-- Debian's Surefire idles for ten seconds after a forked run. -->
+        <forkCount>0</forkCount>
         <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
       </properties>
       %s

@@ -29,7 +29,7 @@ from truepass.records.results import Cause, Failure
 from truepass.records.run import Environment
 from truepass.system.sandbox import choose_level, reaches_outside
 
-_CHANCE = re.compile(rb"Math\.random|\b[rR]and(om)?\b|randomUUID|\buuid\b|\b(Set|Map)\.of\(")
+_CHANCE = re.compile(rb"([rR]and(om\w*)?|\buuid\w*)(\(|\.\w)|\b(Set|Map)\.of\(")
 _UNBOUND = re.compile(r"ReferenceError|TypeError: .* is not a (function|constructor)")
 _LARGEST_SOURCE = 4 * 2**20
 
@@ -52,7 +52,9 @@ class CommandRunner:
         return tuple(f"{tool.folder} ({why})" for tool, why in self._builds.left_out.items())
 
     def suite(self, tree: Tree, cancelled: Event, worker: str | None) -> CommandSuite:
-        if (name := worker or "0") not in self._workers:
+        """A daemon takes longer to warm up than most runs take, so all suites share one."""
+        is_shared = any(tool.keeps_a_daemon for tool in self._builds.tools)
+        if (name := "0" if is_shared else worker or "0") not in self._workers:
             scratch = tree.top.parents[2]
             self._workers[name] = Worker(name, scratch, self._builds.settings, self._level)
         return CommandSuite(self._builds, tree, self._workers[name], cancelled)

@@ -105,6 +105,10 @@ class CommandSuite:
 
     def _run_tool(self, tool: BuildTool, selection: Selection) -> SuiteRun:
         modules = self._modules(tool)
+        if selection.run_files:
+            # A skipped test is asked for next, and would take a build of its own.
+            skipping = (file for file, tests in modules.items() if tests.has_skipped)
+            selection = replace(selection, run_files=[*selection.run_files, *skipping])
         files, not_run = _chosen(list(modules), selection)
         is_asked = bool(files) or (isinstance(tool, UsersCommand) and bool(selection.only))
         if files is not None and not is_asked:

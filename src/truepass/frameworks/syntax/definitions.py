@@ -35,6 +35,7 @@ _CHECK = re.compile(
     r"|\w\.(error|fatal)f?\(.|(?<!func)[(,] ?t[,)]|output:|\bt\.(is|ok|true|same)\b"
 )
 _SKIPS = re.compile(r"@(Disabled|Ignore|Enabled)|\.(skip|todo|Skip)|\bx(it|describe)\(|\bassum[ei]")
+_ALWAYS_SKIPS = re.compile(rb"(?m)^\s*(@(Disabled|Ignore)|(it|test|describe)\.(skip|todo))\b")
 _WAY_OUT = re.compile(
     r"(?i)'(return|continue|break|skip\w*|assum\w+|disabled\w*|ignore|only|todo)'"
 )
@@ -90,6 +91,10 @@ class SourceDefinitions:
         return [
             t.name for around, t in heads if not any(map(_SKIPS.search, (text(t.node), *around)))
         ]
+
+    @property
+    def has_skipped(self) -> bool:
+        return bool(_ALWAYS_SKIPS.search(self.source.data))
 
     def name_for(self, names: Sequence[str]) -> str | None:
         """The name in the id of a test that ran under these names. None if it is not from here."""

@@ -74,18 +74,25 @@ class Examination:
 
     def _before_builds(self, parts: Sequence[ChangedPart], built: list[ChangedPart]) -> None:
         """Saves builds: the base is a lone part undone, and unrelated parts are undone together."""
-        if len(parts) == len(built) == 1 and built[0].record.kind is PartKind.MODIFIED:
-            tests = self._effective(self.reach.tests(built[0]))
-            failures = {t: why for t, why in failures_in(self.before, tests).items() if t in tests}
-            self._undone[id(built[0])] = noticed = self.runs.noticed_in(self.before, failures)
-            status = self._status(_with(built[0].record, Attempt(None, noticed)))
-            # With more changed lines, the trace shows those that never run.
-            if status is PartStatus.PROVEN and len(built[0].record.lines) <= 1:
-                return
-        if trace := what_to_trace(part for part in built if part.function):
-            tests = list({test: None for part in built for test in self.reach.tests(part)})
+        trace = what_to_trace(part for part in built if part.function)
+
+        def trace_with(tests: list[str]) -> None:
             traced = self.runs.run(tests, Selection(trace=trace, traces_only=True)).traced
             self.reach = self.reach.with_trace(trace, traced)
+
+        reaching = list({test: None for part in built for test in self.reach.tests(part)})
+        if len(parts) == len(built) == 1 and built[0].record.kind is PartKind.MODIFIED:
+            [part], tests = built, self._effective(reaching)
+            failures = {t: why for t, why in failures_in(self.before, tests).items() if t in tests}
+            self._undone[id(part)] = noticed = self.runs.noticed_in(self.before, failures)
+            if self._status(_with(part.record, Attempt(None, noticed))) is PartStatus.PROVEN:
+                # With more changed lines, the trace shows those that never run.
+                if trace and len(part.record.lines) > 1:
+                    trace_with(tests)
+                if not self.reach.not_run(part):
+                    return
+        if trace:
+            trace_with(reaching)
         waiting = [p for p in built if p.function and p.record.kind is PartKind.MODIFIED]
         group: dict[int, list[str]] = {}
         edit: dict[str, bytes | None] = {}
