@@ -22,7 +22,7 @@ def pytest_sessionstart():
 # A test with one of these starts truepass, pytest or a server, which takes seconds.
 STARTS_PROCESSES = {"project", "pair", "lab", "postgres_url", "mongo_url", "mysql_url"}
 QUICK_AUDITS = "audit/test_labels.py"
-# Each takes 15 s or more, and another case of the same test stays in the default run.
+# Each is slow, and another case of the same test stays in the default run.
 LONG = (
     "test_each_part_of_a_change_gets_its_status[gradle]",
     "test_a_test_that_ends_the_run_hides_no_other[mocha-while",
@@ -34,6 +34,11 @@ LONG = (
     "test_real_releases_get_exactly_their_labels[sqlparse]",
     "test_the_correct_job_converges_on_postgresql_with_mongodb[3]",
     "test_a_correct_job_converges_and_what_it_left_started_is_reported[mysql]",
+    "test_the_correct_job_converges_on_mysql_and_mariadb[mysql]",
+    "test_a_planted_bug_is_found_on_mysql[one ",
+    "test_a_planted_bug_is_found_on_mysql[no ",
+    "test_a_planted_bug_is_found_on_mysql[a checkpoint",
+    "test_a_planted_bug_is_found_on_mysql[status",
 )
 
 

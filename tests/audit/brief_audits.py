@@ -1,7 +1,7 @@
 """Runs the `truepass` command in a fork for each request, which spares it the imports.
 
 An audit here makes one rerun on each version, and tries no faults for advice. On a tiny project,
-the others are half of the pytest processes that it starts.
+the others are half of the pytest processes that it starts. Its search for witnesses is shorter.
 """
 
 import json
@@ -10,7 +10,7 @@ import sys
 
 import truepass.cli.output
 import truepass.jobs.audit.api
-from truepass.jobs.audit import examination, trials
+from truepass.jobs.audit import examination, extra_work, trials
 
 ONCE = ((float("inf"), (1, 1)),)
 
@@ -18,6 +18,7 @@ for module, name, value in (
     (trials, "_RERUNS", ONCE),
     (trials, "_RERUNS_WITH_CHANCE", ONCE),
     (examination, "_MOST_FOR_ADVICE", 0),
+    (extra_work, "_SECONDS_TO_SEARCH", 1.5),
 ):
     assert hasattr(module, name), f"{module.__name__} no longer has {name}"
     setattr(module, name, value)

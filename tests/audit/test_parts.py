@@ -238,6 +238,43 @@ def test_a_fix_is_proven_through(project, call):
     assert (ran.exit_code, statuses(ran)) == (0, {"answer": "proven"})
 
 
+def test_a_fix_is_proven_by_a_test_that_gets_its_result_from_a_cache(project):
+    code = "import functools\n@functools.cache\ndef limits(): return {'free': 50, 'fee': 5}\n"
+    tests = "import shop\ndef test_fee(): assert shop.limits()['fee'] == 5\n"
+    project.commit({"shop.py": code, "tests/test_shop.py": tests})
+    tests += "def test_free(): assert shop.limits()['free'] == 40"
+
+    ran = audit(project, code.replace("50", "40"), tests)
+
+    assert (ran.exit_code, statuses(ran)) == (0, {"limits": "proven"})
+
+
+def test_a_call_that_a_rewrite_gains_must_be_missed(project):
+    code = "from gettext import gettext as _\ndef size(n):\n    return f'{n} {UNIT}'\nUNIT = 'kB'\n"
+    tests = "import shop\ndef test_size(): assert shop.size(2) == '2 kB'"
+    project.commit({"shop.py": code, "tests/test_shop.py": tests})
+
+    ran = audit(project, code.replace("f'{n} {UNIT}'", "str(n) + ' ' + _(UNIT)"), tests)
+
+    assert statuses(ran) == {"size": "untested"}
+
+
+def test_a_test_may_leave_what_is_deprecated_but_not_expect_something_else(shop):
+    shop.commit({"pytest.ini": "[pytest]\nfilterwarnings = error"})
+    shop.git("branch", "--force", "main")
+    warns = "    __import__('warnings').warn('old', DeprecationWarning)\n    return name.title()"
+    code = SHOP.replace("    return name.title()", warns)
+    check = 'assert shop.label("ann lee") == "Ann Lee"'
+    expecting = "with pytest.deprecated_call(): found = shop.label('ann lee')\n    assert found == "
+
+    adapted = audit(shop, code, TESTS.replace(check, expecting + "'Ann Lee'"))
+    other = audit(
+        shop, code.replace("title", "upper"), TESTS.replace(check, expecting + "'ANN LEE'")
+    )
+
+    assert (adapted.exit_code, "REWRITTEN" in other.codes) == (0, True)
+
+
 def test_a_template_and_a_constant_are_undone_like_code(project):
     code = "LIMIT = {}\nRETRIES = {}\ndef page(name): return open(name).read() * LIMIT"
     project.commit({"shop.py": code.format(1, 3), "a.html": "a", "b.html": "b", "c.html": "c"})

@@ -66,6 +66,9 @@ FEE = "def fee(total):\n    return 0 if total > 50 else 5\n"
 CALLER = "from shop import fee\ndef quote(x): return x + fee(x)\n"
 ROUTE = "import fastapi\napp = fastapi.FastAPI()\n@app.get('/')\ndef read(n: {}): return n"
 MODEL = "from pydantic import BaseModel\nclass A(BaseModel): pass\nclass B(A):\n    n: {} = 0"
+OLD_IMPORT = (
+    "try: from typing import Protocol\nexcept ImportError: from typing_extensions import Protocol"
+)
 FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return fill\n"
 
 
@@ -103,6 +106,33 @@ FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return 
             function("return '{} of {n!r}'.format(a, n=b)"),
             function("return f'{a} of {b!r}'"),
         ),
+        "format's attributes": (
+            function("return '{a.x} {0.y} {{}}'.format(b, a=a)"),
+            function("return f'{a.x} {b.y} {{}}'"),
+        ),
+        "% as an f-string": (
+            function("return '%s of %r, 5%% {' % (a, b)"),
+            function("return f'{a} of {b!r}, 5% {{'"),
+        ),
+        "a set's repeated member": ("YES = {1, True, 'y'}", "YES = {'y', 1}"),
+        "a default, spelt out": (
+            function("return zip(open(a, 'r'), b[0:2])"),
+            function("return zip(open(a), b[:2], strict=False)"),
+        ),
+        "a generic class's argument": (function("return Box(a)"), function("return Box[int](a)")),
+        "the cause of an error": (
+            function("try: g()", "except KeyError: raise Bad(a)"),
+            function("try: g()", "except KeyError as error: raise Bad(a) from error"),
+        ),
+        "another way to import": (
+            "import os.path as p\n" + function("return p.join(a, b)"),
+            "from os.path import join\n" + function("return join(a, b)"),
+        ),
+        "an import for an older Python": (
+            f"{OLD_IMPORT}\nclass A(Protocol): pass",
+            "from typing import Protocol\nclass A(Protocol): pass",
+        ),
+        "a version that is looked up": ("__version__ = '1.0'", "__version__ = version('shop')"),
         "a named constant": (FEE, "FREE = 50\n" + FEE.replace("50", "FREE")),
         "a rename with its callers": (
             {"shop.py": FEE, "cart.py": CALLER},
@@ -174,6 +204,23 @@ def test_it_cannot_change_behaviour(before, after):
             "from a import g\ndef f(): g()",
             "from b import g\ndef f(): g()",
             "g",
+        ),
+        "a call into another module": (
+            "import json\ndef f(a): return json.loads(a)",
+            "from pickle import loads\ndef f(a): return loads(a)",
+            "f",
+        ),
+        "a block of imports that is still used": (
+            f"{OLD_IMPORT}\ndef f(): return Protocol",
+            "def f(): return Protocol",
+            OLD_IMPORT.splitlines()[0],
+        ),
+        "a whole number's format": (function("return '%d' % a"), function("return f'{a}'"), "f"),
+        "a handler from a table": (function("return ON[a](b)"), function("return ON(b)"), "f"),
+        "a strict zip": (
+            function("return zip(a, b, strict=True)"),
+            function("return zip(a, b)"),
+            "f",
         ),
         "an import for its effect": (f"import signals  # noqa\n{FEE}", FEE, "signals"),
         "a move to another constant": (
@@ -291,6 +338,10 @@ def test_it_is_no_refactoring(before, after):
         "extend for a loop": (
             function("for token in a: b.append(token)", "return a.token"),
             function("b.extend(a)", "return a.token"),
+        ),
+        "a variable called as a function is": (
+            "def notes(): pass\n" + function("notes = g(a)", "return [*notes]"),
+            "def notes(): pass\n" + function("return list(g(a))"),
         ),
         "a line of logging": (function("return a"), function("log.info('got %s', a)", "return a")),
     },

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from truepass.frameworks.pytest.inside.arguments import as_source
+from truepass.frameworks.pytest.witnesses.patterns import matching
 from truepass.frameworks.pytest.witnesses.varying import Varier, size, smaller
 
 # The code before, the text that the change replaces and its replacement, and the old tests' body.
@@ -74,6 +76,11 @@ DIFFERENT = {
             'return {"a": 1, "b": 3}.get(zone, 2)',
         ),
         "assert shop.rate('a') == 1",
+    ),
+    "a pattern": (
+        "import re\nCODE = re.compile(r'[A-Z]{2}-\\d{4}')\ndef ok(s): return bool(CODE.match(s))",
+        ("{4}", "{4,6}x?"),
+        "assert not shop.ok('')",
     ),
     "a check that is gone": (
         "def half(n):\n    if n < 0:\n        raise ValueError(n)\n    return n // 2",
@@ -149,6 +156,44 @@ def test_what_is_no_difference_gives_no_witness(project, case):
     assert [change["witness"] for change in ran.json["changes"]] == [None]
     assert '"tried":' in record
     assert '"tried":0' not in record.replace(" ", "")
+
+
+def test_a_row_of_a_long_table_is_shown_alone(project):
+    table = f"RATES = {dict.fromkeys(map(str, range(99)), 1)}"
+
+    ran = audit(project, (table, ("{", "{'kr': 10, "), "assert shop.RATES"))
+
+    witness = {"call": "RATES.get('kr')", "before": "None", "after": "10"}
+    assert ran.json["changes"][0]["witness"] == witness
+
+
+def test_parts_that_need_each_other_are_searched_through_the_tests(project):
+    code = "def fee(n): return _cents(n) // 100\ndef _cents(n): return 100 * min(n, 50)"
+    edit = code, "def fee(n): return _cents(n)\ndef _cents(n): return min(n, 60)"
+
+    ran = audit(project, (code, edit, "assert shop.fee(7) == 7"))
+
+    found = [each["witness"] for each in ran.json["changes"] if each["witness"]]
+    assert (ran.exit_code, found[0]["before"]) == (1, "50")
+
+
+PATTERNS = st.recursive(
+    st.sampled_from(["a", r"\d", r"\s", r"\w", "[a-f0-3_]", r"\.", "."]),
+    lambda inner: (
+        st.tuples(inner, inner).map("(?:{0[0]}|{0[1]})".format)
+        | st.tuples(inner, st.sampled_from(["*", "+?", "?", "{2}"])).map("({0[0]}){0[1]}".format)
+    ),
+    max_leaves=4,
+)
+
+
+@pytest.mark.quick
+@given(PATTERNS, st.integers(0, 99))
+def test_the_texts_made_for_a_pattern_match_it(pattern, seed):
+    texts = list(matching([f"(?s){pattern}"], Random(seed)))
+
+    assert texts
+    assert all(re.fullmatch(pattern, each, re.DOTALL) for each in texts)
 
 
 SLUG = "def slug(s):\n{}    return s.replace(' ', '_')\n"

@@ -18,7 +18,8 @@ ROLES = {
     "TEST_LIBRARY": "shop/testing.py testutils/sums.py",
     "TEST": "tests/helper.py tests/README.md conftest.py testdata/a.json shop/__snapshots__/a.ambr",
     "SETTINGS": "pyproject.toml uv.lock .github/ci.yml docs/conf.py shop/py.typed shop/.DS_Store",
-    "DOCUMENT": "README.md shop/README.md LICENSE docs/use.txt adr/1.md changelog.d/12.bugfix",
+    "DOCUMENT": "README.md shop/README.md LICENSE docs/use.txt adr/1.md changelog.d/12.bugfix "
+    "releasenotes/notes/fee.yaml .changes/unreleased/fee.yaml",
 }
 
 

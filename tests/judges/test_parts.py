@@ -10,6 +10,7 @@ from truepass.records.audit import (
     Fault,
     How,
     Noticed,
+    Observed,
     Part,
     PartKind,
     Remark,
@@ -18,7 +19,7 @@ from truepass.records.audit import (
     assess_parts,
     judge,
 )
-from truepass.records.results import Cause, Failure
+from truepass.records.results import Cause, Failure, Status
 
 TRIALS = (
     trial(FAILS, PASSES, "test_new"),
@@ -52,6 +53,10 @@ def part(*attempts, kind="modified", name="f", **facts):
 
 def new(*attempts, **facts):
     return part(*attempts, kind="added", **facts)
+
+
+SOMETIMES = Observed(FAILS.result, (Status.PASSED,))
+NEEDED = part(undo(by("test_new", checks=False)))
 
 
 def statuses(*parts):
@@ -166,6 +171,14 @@ ADAPTED = Weakened("test_a.py::t", How.REWRITTEN, Failure(Cause.MISSING_NAME, "x
         "a flaky test has become steady": (
             audit(WEAK, trial(FLAKY, did("passed", "passed " * 7)), parts=(new(CAUGHT),)),
             {"STEADY_NOW": NOTICE},
+        ),
+        "it failed before, by chance, and is steady now": (
+            audit(trial(SOMETIMES, did("passed", "passed " * 7), "test_new"), parts=(NEEDED,)),
+            {"STEADY_NOW": NOTICE},
+        ),
+        "it failed before, by chance, and may again": (
+            audit(trial(SOMETIMES, did("passed", "passed " * 4), "test_new"), parts=(NEEDED,)),
+            {"FLAKY": INCONCLUSIVE, "UNTESTED": INCONCLUSIVE},
         ),
         "it may have been lucky": (
             audit(WEAK, trial(FLAKY, did("passed", "passed " * 4)), parts=(new(CAUGHT),)),

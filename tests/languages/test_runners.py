@@ -55,9 +55,10 @@ def test_each_part_of_a_change_gets_its_status(project, runner):
     assert project.snapshot() == before
 
 
-@pytest.mark.parametrize("runner", ["gradle", "jest", "node"])
+@pytest.mark.parametrize("runner", ["maven", "gradle", "jest", "node"])
 def test_a_fix_with_its_test_passes(project, runner):
     shop = SHOPS[runner]
+    project.write({".mvn/maven.config": "-DforkCount=1"})
     shop.start(project, CODE, TESTS)
     project.write(shop.files(CODE | FIX, TESTS | EDGE))
 

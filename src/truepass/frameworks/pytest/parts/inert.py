@@ -126,12 +126,8 @@ class Inertness:
             return is_standard or is_same or not self._is_used(name, both, pair)
         if name == "*":
             return bool(new)
-        if any(
-            p != pair
-            and (p.unit.binds or "").partition(".")[0] == name
-            and (p.old if new else p.new)
-            for p in both
-        ):
+        others = (p.old if new else p.new for p in both if p != pair)
+        if any(name in _bound_in_its_module(each) for each in others if each):
             # The other version binds the name in another way.
             return True
         is_kept_on_purpose = "noqa" in "".join(unit.lines) and "__init__" not in unit.module.path
@@ -146,7 +142,7 @@ class Inertness:
 
     def _loses_a_name(self, block: Unit) -> bool:
         kept = [new for _, new in self._pairs if new and new.module.path == block.module.path]
-        bound = {name for each in kept for name in (each.binds, *_imported(each.node))}
+        bound = {name for each in kept for name in _bound_in_its_module(each)}
         return any(
             _reads(self._form(u), name) for name in _imported(block.node) - bound for u in kept
         )
@@ -193,6 +189,10 @@ def _only_imports(unit: Unit, *, of_any: bool) -> bool:
         elif isinstance(node, ast.stmt) and not isinstance(node, ast.If | ast.Try | ast.Pass):
             return False
     return bool(_imported(unit.whole))
+
+
+def _bound_in_its_module(unit: Unit) -> set[str]:
+    return {unit.binds or "", *(() if unit.kind is Kind.FUNCTION else _imported(unit.node))}
 
 
 def _imported(*form: ast.stmt) -> set[str]:

@@ -1,12 +1,13 @@
 """The search for one part's witness: vary, shrink, confirm."""
 
 import ast
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice, product
 from pathlib import Path
 from random import Random
@@ -97,7 +98,7 @@ class WitnessSearch:
         calls, tests, is_untested, *_ = self.clues
         direct = self._now
         # Such a function may rely on its callers, so only they can show it to have changed.
-        if direct and (is_untested or not (direct.is_private or self.clues.needs_others)):
+        if direct and (is_untested or not (self._is_private or self.clues.needs_others)):
             yield from islice(direct.as_recorded(calls), _MOST_SEEDS // 2)
             yield from direct.as_declared(may_guess=is_untested and not calls)
         if is_untested and not direct and (name := self.part.record.name).isidentifier():
@@ -108,6 +109,23 @@ class WitnessSearch:
             yield from programs_in(
                 with_conftests(file_of(test)), ".".join(test.split("::")[1:]), taken
             )
+
+    @cached_property
+    def _is_private(self) -> bool:
+        """By its name, or by its module's where no package hands it on."""
+        path, top = Path(self.part.record.path), (self.part.function or "").partition(".")[0]
+        if not self._now or self._now.is_private:
+            return bool(self._now)
+        inits = (parse(self.new.tree.project / each / "__init__.py") for each in path.parents)
+        is_hidden = any(re.match("_[^_]", each) for each in path.parts)
+        return is_hidden and names_in(*filter(None, inits)).isdisjoint((top, "*"))
+
+    def _is_poor(self, program: str, pair: Outcomes) -> bool:
+        """A new exception may only refuse nonsense, a private function may never get such a call,
+        and a constant's value is the diff again."""
+        name = self._now.function.name if self._now else ""
+        is_inside = self._is_private and f"{name}(" in program
+        return is_inside or program.isidentifier() or _raises(pair[1:]) > _raises(pair[:1])
 
     def _uses_of(self, constant: str) -> Iterator[str]:
         """As a table, as a pattern, through the functions that name it, and as it is."""
@@ -147,9 +165,7 @@ class WitnessSearch:
                     corpus[program] = {e for e in new.steps if e % 2**20 in self.part.body}
                     seen |= steps
                 if self._differ(pair):
-                    # A new exception may only refuse nonsense, and a constant's value is the diff.
-                    is_poor = (new.raised and not old.raised) or program.isidentifier()
-                    (poor if is_poor else found).append((program, pair))
+                    (poor if self._is_poor(program, pair) else found).append((program, pair))
             if found:
                 yield self._shrunk(*min(found, key=_rank))
             deadline = deadline or time.monotonic() + self.clues.seconds
