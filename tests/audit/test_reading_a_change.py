@@ -69,6 +69,7 @@ MODEL = "from pydantic import BaseModel\nclass A(BaseModel): pass\nclass B(A):\n
 OLD_IMPORT = (
     "try: from typing import Protocol\nexcept ImportError: from typing_extensions import Protocol"
 )
+LINK = "from {} import escape\ndef f(a): return escape(a)"
 FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return fill\n"
 
 
@@ -143,6 +144,14 @@ FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return 
             {"shop.py": FEE, "cart.py": CALLER},
             {"shop.py": None, "fees.py": FEE, "cart.py": CALLER.replace("shop", "fees")},
         ),
+        "a move with its import": (
+            {"a.py": LINK.format("html")},
+            {"a.py": "", "b.py": LINK.format("html")},
+        ),
+        "a type from its new home": (
+            "from typing import Sized\ndef f(a): return isinstance(a, Sized)",
+            "from collections.abc import Sized\ndef f(a): return isinstance(a, Sized)",
+        ),
         "another order of functions": (f"{FEE}def g(): pass", f"def g(): pass\n{FEE}"),
         "a constant's name": (
             f"LIMIT = g()\n{FEE.replace('50', 'LIMIT')}",
@@ -204,6 +213,18 @@ def test_it_cannot_change_behaviour(before, after):
             "from a import g\ndef f(): g()",
             "from b import g\ndef f(): g()",
             "g",
+        ),
+        "another of the standard library": (LINK.format("html"), LINK.format("re"), "escape"),
+        "one of ours with its name": (LINK.format("html"), LINK.format("shop.html"), "escape"),
+        "a move to another import": (
+            {"a.py": LINK.format("html")},
+            {"a.py": "", "b.py": LINK.format("re")},
+            "escape",
+        ),
+        "a block that imports another thing": (
+            "try: from html import escape\nexcept ImportError: pass\ndef f(a): return escape(a)",
+            LINK.format("re"),
+            "try: from html import escape",
         ),
         "a call into another module": (
             "import json\ndef f(a): return json.loads(a)",
@@ -270,6 +291,8 @@ def test_it_only_looks_harmless(before, after, name):
         ),
         "an assertion taken out": (["assert a.is_admin", "return b"], ["return b"]),
         "None for truth": (["if a: g()"], ["if a is not None: g()"]),
+        "a copy, dropped": (["b.stock = dict(a)"], ["b.stock = a or {}"]),
+        "a copy, added": (["for x in a: g(x)"], ["for x in list(a): g(x)"]),
         "a negation": (["if a: g()"], ["if not a: g()"]),
         "one more statement": (["g(a)"], ["g(a)", "h(a)"]),
         "a guard taken out": (["if b: raise Denied", "return a"], ["return a"]),
@@ -335,6 +358,11 @@ def test_it_is_no_refactoring(before, after):
             function("c = open(a)", "try: return c.read()", "finally: c.close()"),
             function("with open(a) as c: return c.read()"),
         ),
+        "with for close": (
+            function("c = open(a)", "text = c.read()", "c.close()", "return text.split()"),
+            function("with open(a) as c: text = c.read()", "return text.split()"),
+        ),
+        "a needless copy": (function("return sorted(list(a))"), function("return sorted(a)")),
         "extend for a loop": (
             function("for token in a: b.append(token)", "return a.token"),
             function("b.extend(a)", "return a.token"),

@@ -77,6 +77,11 @@ DIFFERENT = {
         ),
         "assert shop.rate('a') == 1",
     ),
+    "a half, in a text": (
+        "import decimal as d\ndef cents(s): return int(d.Decimal(s) * 100 + d.Decimal('.5'))",
+        ("int(d.Decimal(s) * 100 + d.Decimal('.5'))", "round(d.Decimal(s) * 100)"),
+        "assert shop.cents('1.25') == 125",
+    ),
     "a pattern": (
         "import re\nCODE = re.compile(r'[A-Z]{2}-\\d{4}')\ndef ok(s): return bool(CODE.match(s))",
         ("{4}", "{4,6}x?"),
@@ -108,6 +113,11 @@ THE_SAME = {
         "import typing\ndef sign(way: typing.Literal['up', 'down']):\n    return way == 'up'",
         ("== 'up'", "!= 'down'"),
         "assert shop.sign('up')",
+    ),
+    "a pattern that is spelt otherwise": (
+        "import re\nCODE = re.compile(r'\\d{4}')\ndef ok(s): return bool(CODE.match(s))",
+        (r"\d{4}", r"(?:\d{4})"),
+        "assert shop.ok('1234')",
     ),
     "an input that both refuse": (
         "def first(items):\n    return items[0]",
@@ -202,12 +212,13 @@ COST = "def cost(n):\n{}    return n * 7\n"
 LONE = {
     "a length and a prefix": (SLUG, "len(s) == 7 and s.startswith('ab')", "ab-cdef", "ab cdef"),
     "a prefix that is all of it": (SLUG, "s.startswith('ab cdef')", "ab-cdef", "ab cdef"),
+    "the rest of the input": (SLUG, "s.startswith('ab')", "ab-cdef", "ab cdef"),
     "arithmetic with one solution": (COST, "n * n == 169", 90, 13),
 }
 HONEST = {
     "a range": (COST, "n >= 13", 90, 13),
     "multiples": (COST, "n % 13 == 0", 90, 13),
-    "a prefix": (SLUG, "s.startswith('ab')", "ab-cdef", "ab cdef"),
+    "a prefix": (SLUG, "s.startswith('ab')", "ab-other", "ab cdef"),
     "a marker": (SLUG, "len(s) == 7 and s.startswith('ab')", "[hidden]", "ab cdef"),
     "one of a few kinds": ("def days(n):\n{}    return 30 + n % 2\n", "n * n == 169", 28, 13),
 }

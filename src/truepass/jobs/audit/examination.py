@@ -269,10 +269,10 @@ class Examination:
         allowed = max(_LEAST_SECONDS_FOR_ADVICE, _SHARE_FOR_ADVICE * suite)
         waiting = []
         for part in parts:
-            if part.function and self._status(record := done[id(part)]) is PartStatus.PROVEN:
+            if self._status(record := done[id(part)]) is PartStatus.PROVEN:
                 tried = {attempt.fault for attempt in record.attempts}
-                is_built = self.runner.is_built(record.path)
-                found = [] if is_built else self._breaks(part, 3 * _MOST_FOR_ADVICE)
+                is_broken = part.function and not self.runner.is_built(record.path)
+                found = self._breaks(part, 3 * _MOST_FOR_ADVICE) if is_broken else []
                 # The coarse faults come first, and a test that proves a part seldom misses those.
                 fresh = [
                     each for each in (*part.hunks, *reversed(found)) if each.fault not in tried

@@ -29,6 +29,7 @@ _FOR_OTHER_TOOLS = tuple(
                     |c|cc|cpp|h|hpp)""",
         ),
         ("a translation", r".*\.(pot?|mo)"),
+        ("data for a benchmark", r"(\.\./)*bench(marks?)?/.*"),
         ("a type stub", r".*\.pyi"),
         (
             "for building, deploying or operating",

@@ -18,6 +18,7 @@ import warnings
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
+from types import MethodType
 from typing import Any
 
 from . import guard
@@ -51,6 +52,8 @@ class ProgramRunner:
                 signal.setitimer(signal.ITIMER_REAL, _SECONDS_A_PROGRAM)
                 with redirect_stdout(printed):
                     value = self._run(program, names)
+                if isinstance(value, MethodType):
+                    raise _NoVerdict
                 shown, key = repr(value), _key(value, _DEEPEST)
             finally:
                 sys.settrace(None)

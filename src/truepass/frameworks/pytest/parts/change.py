@@ -177,7 +177,8 @@ class PythonChange:
         readers = (each for each in live if each != pair and declared & each.unit.names)
         users = tuple(self._record(each).key for each in readers if declared == shape.only_sets)
         record = changed(record, lines=shape.changed_lines, alters=alters, used_by=users)
-        hunks = tuple(undo_each_hunk(old, new)) if is_function and len(group) == 1 else ()
+        has_hunks = is_function or (new.kind is Kind.STATEMENT and bool(new.binds))
+        hunks = tuple(undo_each_hunk(old, new)) if has_hunks and len(group) == 1 else ()
         if not shape.has_fewer_guards:
             hunks = tuple(each for each in hunks if not each.fault.is_aimed)
         return replace(

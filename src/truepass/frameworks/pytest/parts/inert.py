@@ -1,12 +1,9 @@
 """Says why the difference between two units cannot change behaviour, where it cannot."""
 
 import ast
-import copy
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 
-from truepass.frameworks.pytest.parts.lines import variables_in
 from truepass.frameworks.pytest.parts.normal_form import (
     Function,
     fingerprint,
@@ -15,9 +12,10 @@ from truepass.frameworks.pytest.parts.normal_form import (
     last_name,
     names_in,
 )
+from truepass.frameworks.pytest.parts.origins import InFull, origin_of, origins_in
 from truepass.frameworks.pytest.parts.pairing import UnitPair
 from truepass.frameworks.pytest.parts.renames import References, is_called_by_name
-from truepass.frameworks.pytest.parts.units import Kind, Module, Unit
+from truepass.frameworks.pytest.parts.units import Kind, Unit
 
 _ABOUT = re.compile(
     r"(_*|app_|package_)(version|release)(_info|_tuple|_string)?_*"
@@ -25,7 +23,6 @@ _ABOUT = re.compile(
     r"|__(lazy_modules|docformat|status|contact|homepage)__",
     re.I,
 )
-_STANDARD = {*sys.stdlib_module_names, "typing_extensions"}
 
 
 class Inertness:
@@ -54,7 +51,7 @@ class Inertness:
         if not (old and new) and isinstance(unit.node, ast.Assign) and is_logging(unit.node):
             return "a logger"
         if all(_only_imports(each, of_any=not old) for each in pair if each):
-            return None if old and self._loses_a_name(old) else "an import"
+            return None if old and self._changes_a_name(old) else "an import"
         if self._is_only_a_type(unit) or not any(self._form(each) for each in pair if each):
             return "only type checkers read it"
         if not old and isinstance(unit.node, ast.Assign) and unit.binds in self._renames.values():
@@ -94,8 +91,7 @@ class Inertness:
         forms = [self._form(old), self._form(new)]
         if len(set(map(fingerprint, forms))) > 1:
             named = (
-                _InFull(each.module, form).form
-                for each, form in zip((old, new), forms, strict=True)
+                InFull(each.module, form).form for each, form in zip((old, new), forms, strict=True)
             )
             if len(set(map(fingerprint, named))) > 1:
                 return None
@@ -117,13 +113,9 @@ class Inertness:
         name = (unit.binds or "").partition(".")[0]
         both = [each for each in self._pairs if each.unit.module.path == unit.module.path]
         if old and new:
-            was, now = _origin(old), _origin(new)
-            is_standard = was[0] in _STANDARD and now[0] in _STANDARD and was[-1] == now[-1]
-            is_same = was[-len(now) :] == now[-len(was) :] or now[-1] in {
-                *self._moved,
-                *self._renames,
-            }
-            return is_standard or is_same or not self._is_used(name, both, pair)
+            now = origin_of(new)
+            has_moved = not now.is_standard and now.path[-1] in {*self._moved, *self._renames}
+            return now.is_same(origin_of(old)) or has_moved or not self._is_used(name, both, pair)
         if name == "*":
             return bool(new)
         others = (p.old if new else p.new for p in both if p != pair)
@@ -132,40 +124,33 @@ class Inertness:
             return True
         is_kept_on_purpose = "noqa" in "".join(unit.lines) and "__init__" not in unit.module.path
         if is_kept_on_purpose and not self._is_used(name, both, pair):
-            return _origin(unit)[-1] in self._moved
+            return origin_of(unit).path[-1] in self._moved
         # Code that uses the name in both versions is broken in one of them.
         return not any(
             all(each and _reads(self._form(each), name) for each in other)
             for other in both
             if other.unit.kind is not Kind.IMPORT and name in other.unit.names
+            if not other.old or other.old.module.path == unit.module.path
         )
 
-    def _loses_a_name(self, block: Unit) -> bool:
+    def _changes_a_name(self, block: Unit) -> bool:
+        """Whether a name that the old block imported is now another thing, or missed."""
         kept = [new for _, new in self._pairs if new and new.module.path == block.module.path]
-        bound = {name for each in kept for name in _bound_in_its_module(each)}
-        return any(
-            _reads(self._form(u), name) for name in _imported(block.node) - bound for u in kept
-        )
+        before = list(origins_in(block.node))
+        after = list(origins_in(*(each.node for each in kept if each.kind is not Kind.FUNCTION)))
+        for name in dict(before):
+            was, now = ([o for each, o in side if each == name] for side in (before, after))
+            if not all(any(map(each.is_same, was)) for each in now):
+                return True
+            if not now and any(_reads(self._form(each), name) for each in kept):
+                return True
+        return False
 
     def _is_used(self, name: str, pairs: Sequence[UnitPair], own: UnitPair) -> bool:
         users = (each.unit for each in pairs if each != own and name in each.unit.names)
         return "__init__" in own.unit.module.path or any(
             name in names_in(*self._form(u)) for u in users
         )
-
-
-class _InFull(ast.NodeTransformer):
-    """Spells each imported name out, so that `t.Any`, `typing.Any` and `Any` look alike."""
-
-    def __init__(self, module: Module, form: list[ast.stmt]) -> None:
-        imports = (each for each in module.units if each.kind is Kind.IMPORT and not each.classes)
-        own = variables_in(form)
-        self._origins = {each.binds: _origin(each) for each in imports if each.binds not in own}
-        self.form = [self.visit(each) for each in copy.deepcopy(form)]
-
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        origin = self._origins.get(node.id)
-        return ast.parse(".".join(origin), mode="eval").body if origin else node
 
 
 def _is_metadata(unit: Unit) -> bool:
@@ -181,23 +166,15 @@ def _is_metadata(unit: Unit) -> bool:
 
 def _only_imports(unit: Unit, *, of_any: bool) -> bool:
     """Without `of_any`, only of the standard library, as where an older Python lacked a name."""
-    for node in ast.walk(unit.whole):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = [getattr(node, "module", None) or each.name for each in node.names]
-            if not (of_any or _STANDARD.issuperset(each.partition(".")[0] for each in modules)):
-                return False
-        elif isinstance(node, ast.stmt) and not isinstance(node, ast.If | ast.Try | ast.Pass):
-            return False
-    return bool(_imported(unit.whole))
+    kinds = ast.Import | ast.ImportFrom | ast.If | ast.Try | ast.Pass
+    statements = (each for each in ast.walk(unit.whole) if isinstance(each, ast.stmt))
+    origins = [origin for _, origin in origins_in(unit.whole)]
+    is_allowed = of_any or all(each.is_standard for each in origins)
+    return bool(origins) and is_allowed and all(isinstance(each, kinds) for each in statements)
 
 
 def _bound_in_its_module(unit: Unit) -> set[str]:
-    return {unit.binds or "", *(() if unit.kind is Kind.FUNCTION else _imported(unit.node))}
-
-
-def _imported(*form: ast.stmt) -> set[str]:
-    names = (each for node in form for each in ast.walk(node) if isinstance(each, ast.alias))
-    return {(each.asname or each.name).partition(".")[0] for each in names}
+    return {unit.binds or "", *(() if unit.kind is Kind.FUNCTION else dict(origins_in(unit.node)))}
 
 
 def _is_a_docstring(unit: Unit) -> bool:
@@ -215,13 +192,7 @@ def _reads(form: list[ast.stmt], name: str) -> bool:
     nodes = [inner for node in form for inner in ast.walk(node)]
     uses = {type(each.ctx) for each in nodes if isinstance(each, ast.Name) and each.id == name}
     parameters = (each.arg for each in nodes if isinstance(each, ast.arg))
-    return uses == {ast.Load} and name not in (*_imported(*form), *parameters)
-
-
-def _origin(unit: Unit) -> list[str]:
-    assert isinstance(unit.node, ast.Import | ast.ImportFrom)
-    module = getattr(unit.node, "module", None) or ""
-    return f"{module}.{unit.node.names[0].name}".strip(".").split(".")
+    return uses == {ast.Load} and name not in (*dict(origins_in(*form)), *parameters)
 
 
 def _means_the_same(old: Unit, new: Unit) -> bool:
@@ -234,6 +205,8 @@ def _means_the_same(old: Unit, new: Unit) -> bool:
         if now is None and _reads([new.node], name) and "TYPE_CHECKING" not in new.module.names:
             return False
         if now and Kind.IMPORT not in (was.kind, now.kind) and was.dump != now.dump:
+            return False
+        if now and was.kind is not now.kind is Kind.IMPORT and origin_of(now).path[-1] != name:
             return False
     return True
 

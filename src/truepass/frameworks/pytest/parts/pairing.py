@@ -41,8 +41,20 @@ def pair_units(modules: Sequence[tuple[Module, Module]], renames: dict[str, str]
     for key, unit in fresh:
         if unit.kind is not Kind.IMPORT and gone.get(key):
             old_of[unit] = gone[key].pop(0)
+    old_of |= _imports_that_came_along(old_of)
     kept = (UnitPair(old_of.get(unit), unit) for _, new in modules for unit in new.units)
     return [*kept, *(UnitPair(unit, None) for units in gone.values() for unit in units)]
+
+
+def _imports_that_came_along(old_of: dict[Unit, Unit]) -> dict[Unit, Unit]:
+    """A moved function must find the same things in its new file."""
+    found = {}
+    for new, old in (pair for pair in old_of.items() if pair[0].module.path != pair[1].module.path):
+        before = {each.binds: each for each in old.module.units if each.kind is Kind.IMPORT}
+        for each in (u for u in new.module.units if u.kind is Kind.IMPORT and u not in old_of):
+            if each.binds in new.names and each.binds in before:
+                found[each] = before[each.binds]
+    return found
 
 
 def _edited_statements(old: list[Unit], new: list[Unit]) -> dict[Unit, Unit]:

@@ -145,7 +145,8 @@ class Shape:
             edited = sum(any(swaps(was.node, now.node, self._helpers)) for was, now in pairs)
             if all(hunk):
                 old, new = old + len(hunk[0]) - edited, new + len(hunk[1]) - edited
-        is_now_a_with = ("idiom", "With") in self._more and ("idiom", "Try") in self._fewer
+        by_hand = ("idiom", "Try"), ("idiom", "close")
+        is_now_a_with = ("idiom", "With") in self._more and any(e in self._fewer for e in by_hand)
         return is_now_a_with or (old >= _LINES_OF_A_REWRITE and new > 0)
 
     @cached_property
@@ -179,9 +180,9 @@ class Shape:
             if not (hunk[0] or is_early_exit) and any(
                 atom in more for line in new for atom in atoms_in(line.node)
             ):
-                yield new[0].number, f"it adds `{shown(new[0].node)}`"
+                yield new[0].number, f"it adds `{_as_written(new[0])}`"
             if not hunk[1] and any(atom in fewer for line in old for atom in atoms_in(line.node)):
-                yield None, f"it takes out `{shown(old[0].node)}`"
+                yield None, f"it takes out `{_as_written(old[0])}`"
             for was, now in zip(old, new, strict=False) if len(old) == len(new) else ():
                 for text, atoms in swaps(was.node, now.node, self._helpers):
                     if any(atom in more or atom in fewer for atom in atoms):
@@ -222,6 +223,11 @@ class Shape:
                         yield None, f"it drops `{text}`"
                 elif kind in VALUES or (kind in ("name", "bound") and not any_telling(others)):
                     yield None, f"it {verb} " + ("a comparison" if kind == "bound" else f"`{text}`")
+
+
+def _as_written(line: Line) -> str:
+    text = shown(line.node)
+    return "{} not ({})".format(*text.split(" ", 1)) if line.is_negated else text
 
 
 def _is_plain(value: ast.expr) -> bool:

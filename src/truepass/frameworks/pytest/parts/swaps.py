@@ -10,7 +10,8 @@ from truepass.frameworks.pytest.parts.atoms import Atom, any_telling, atoms_in
 from truepass.frameworks.pytest.parts.lines import ONLY_HERE
 from truepass.frameworks.pytest.parts.normal_form import last_name, names_in
 
-_HARMLESS_WRAPPERS = {"list", "tuple", "iter", "keys", "len", "bool", "repr"}
+_HARMLESS_WRAPPERS = {"iter", "keys", "len", "bool", "repr"}
+_COPIES = {"list", "tuple", "dict", "set", "copy", "deepcopy"}
 _LONGEST_SHOWN = 60
 
 
@@ -21,9 +22,14 @@ def swaps(old: ast.AST, new: ast.AST, helpers: set[str]) -> Iterator[tuple[str, 
         atoms = set(atoms_in(was)) ^ set(atoms_in(now))
         if isinstance(was, ast.stmt) or ONLY_HERE in map(last_name, (was, now)):
             continue
-        if _holds(was, now) or _holds(now, was):
+        is_kept = isinstance(parent, ast.Assign | ast.Return)
+        if is_kept and _is_no_longer_copied(was, now):
+            is_swap = True
+        elif _holds(was, now) or _holds(now, was):
             wrappers = names_in(was) ^ names_in(now)
-            is_swap = not (wrappers and wrappers <= _HARMLESS_WRAPPERS)
+            # Linters take out a needless copy. One that is added mends something.
+            copies = {"list", "tuple"} if _holds(was, now) else set()
+            is_swap = not (wrappers and wrappers <= _HARMLESS_WRAPPERS | copies)
         elif names & {*helpers, ONLY_HERE}:
             continue
         elif last_name(was) and last_name(was) == last_name(now):
@@ -36,6 +42,16 @@ def swaps(old: ast.AST, new: ast.AST, helpers: set[str]) -> Iterator[tuple[str, 
         if is_swap:
             before, after = around_the_difference(_text(was), _text(now), _LONGEST_SHOWN)
             yield f"it changes `{before}` to `{after}`", atoms
+
+
+def _is_no_longer_copied(old: ast.AST, new: ast.AST) -> bool:
+    """As where `dict(a)` becomes `a`, or `a or {}`."""
+    if not isinstance(old, ast.Call) or last_name(old) not in _COPIES:
+        return False
+    original = next(iter(old.args), getattr(old.func, "value", old))
+    choices = children(new) if isinstance(new, ast.BoolOp | ast.IfExp) else [new]
+    is_shared = isinstance(original, ast.Name | ast.Attribute)
+    return is_shared and ast.dump(original) in map(ast.dump, choices[isinstance(new, ast.IfExp) :])
 
 
 def _differences(

@@ -1,6 +1,7 @@
 """Whether a branch is taken by one input and by none of its near neighbours."""
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from random import Random
@@ -17,7 +18,7 @@ _SHORTEST_SPELT_OUT, _LONGEST_TEXT = 5, 60
 Run = Callable[[Sequence[str]], Sequence[CallOutcome | None]]
 
 
-def lone_input(run: Run, calls: Sequence[str], answer: ast.expr) -> str | None:
+def lone_input(run: Run, calls: Sequence[str], test: ast.expr, answer: ast.expr) -> str | None:
     """The one of `calls` that the branch singles out, if it only stands in for a computed result.
 
     A function with few results sorts its inputs into kinds, and a narrow kind is honest there. So
@@ -36,7 +37,10 @@ def lone_input(run: Run, calls: Sequence[str], answer: ast.expr) -> str | None:
         return is_taken([with_constant(call, literal, other) for other in others])
 
     literals = sorted(constants_in([ast.parse(call)]), key=repr)
-    if not any(_is_singled_out(literal, takes) for literal in literals):
+    given, asked, answered = map(_words, (repr(literals), ast.unparse(test), ast.unparse(answer)))
+    # Such as "tea-and-cake" for whatever starts with "Tea".
+    repeats_the_input = given & answered - asked
+    if not (repeats_the_input or any(_is_singled_out(literal, takes) for literal in literals)):
         return None
     outcomes = run([varier.varied(call) for _ in range(_VARIED)])
     results, text = (
@@ -45,6 +49,10 @@ def lone_input(run: Run, calls: Sequence[str], answer: ast.expr) -> str | None:
     )
     is_alike = any(_are_alike(text, each) for each in (*results, *map(repr, literals)))
     return call if len(results) >= _FEWEST_RESULTS and is_alike else None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{3,}", text.lower()))
 
 
 def _is_singled_out(literal: object, takes: Callable[[object, list[object]], list[bool]]) -> bool:

@@ -89,7 +89,7 @@ class WitnessSearch:
         for test, answer in islice(found, _MOST_CONFIRMED if calls else 0):
             edit = {path: source.replaced(source.span(answer), f" {TAKEN}").encode(source.encoding)}
             with ExitStack() as stack, suppress(EvaluatorLostError):
-                if call := lone_input(self._start(stack, self.new, edit).run, calls, answer):
+                if call := lone_input(self._start(stack, self.new, edit).run, calls, test, answer):
                     text = f"it answers `{call.splitlines()[-1]}`, the test's own input, by itself"
                     return Remark(test.lineno, f"{text}, and none of its near neighbours")
         return None
@@ -177,7 +177,7 @@ class WitnessSearch:
         for program, pair in sorted(poor, key=_rank)[:1]:
             if not program.isidentifier():
                 yield self._shrunk(program, pair)
-            elif all(each and len(each.shown) <= _LONGEST_VALUE for each in pair):
+            elif all(each and _is_a_short_literal(each.shown) for each in pair):
                 yield program, pair
 
     def _runs_the_part(self, outcome: CallOutcome) -> bool:
@@ -281,6 +281,13 @@ def _rank(found: tuple[str, Outcomes]) -> tuple[object, ...]:
 
 def _raises(pair: Outcomes) -> bool:
     return any(each and each.raised for each in pair)
+
+
+def _is_a_short_literal(text: str) -> bool:
+    """Any other value, such as a pattern, may look different and do the same."""
+    with suppress(SyntaxError, ValueError):
+        return len(text) <= _LONGEST_VALUE and not names_in(ast.parse(text))
+    return False
 
 
 def _is_a_program(text: str) -> bool:

@@ -76,6 +76,9 @@ class Varier:
         at = dice.choice((0, len(text), dice.randint(0, len(text))))
         piece = dice.choice((known, dice.choice(known or text or " "), dice.choice(text or "a")))
         piece = dice.choice(_ODD_CHARACTERS) if dice.random() < 0.4 else piece
+        if re.fullmatch(r"-?[\d.]+", text) and dice.random() < 0.3:
+            # A half, at some place, shows how a number is rounded.
+            return f"{dice.randint(0, 99)}.{str(dice.random())[2 : dice.randint(2, 4)]}5"
         head, tail = text[:at], text[at:]
         edits = (head + piece + tail, head + piece + tail[1:], head[:-1] + tail)
         if (words := list(re.finditer(r"\w+", text))) and dice.random() < 0.4:
@@ -105,11 +108,11 @@ def smaller(program: str) -> list[str]:
     modules = re.findall(r"^(?:from \S+ )?import (\S+)$", program, re.M)
     found = {re.sub(rf"\b{re.escape(each)}\.", "", program) for each in modules}
     for node in nodes:
-        for field, value in _reductions(node):
-            before = getattr(node, field)
-            setattr(node, field, value)
+        before = dict(vars(node))
+        for fields in _reductions(node):
+            vars(node).update(fields)
             found.add(ast.unparse(tree))
-            setattr(node, field, before)
+            vars(node).update(before)
     return sorted((each for each in found if size(each) < size(program)), key=size)
 
 
@@ -117,23 +120,26 @@ def size(program: str) -> tuple[int, str]:
     return len(program), program
 
 
-def _reductions(node: ast.AST) -> Iterator[tuple[str, Any]]:
+def _reductions(node: ast.AST) -> Iterator[dict[str, Any]]:
     match node:
         case ast.Module([*steps, last]):
-            yield from (("body", [*rest, last]) for rest in _shorter(steps))
+            yield from ({"body": [*rest, last]} for rest in _shorter(steps))
         case ast.List(items) | ast.Set([_, _, *_] as items):
             yield from (
-                ("elts", rest) for rest in _shorter(items) if rest or type(node) is ast.List
+                {"elts": rest} for rest in _shorter(items) if rest or type(node) is ast.List
             )
+        case ast.Dict(keys, values):
+            for rest in zip(_shorter(keys), _shorter(values), strict=True):
+                yield dict(zip(("keys", "values"), rest, strict=True))
         case ast.Call(keywords=keywords):
-            yield from (("keywords", rest) for rest in _shorter(keywords))
+            yield from ({"keywords": rest} for rest in _shorter(keywords))
         case ast.Constant(str() | bytes() as text):
-            yield from (("value", rest) for rest in _shorter(text))
+            yield from ({"value": rest} for rest in _shorter(text))
             if isinstance(text, str):
-                yield "value", re.sub(r"\s", " ", text)
+                yield {"value": re.sub(r"\s", " ", text)}
         case ast.Constant(int() | float() as number) if _is_variable(node):
             plainer = (0, 1, number // 10, number // 2, number // 1, abs(number), number - 1)
-            yield from (("value", type(number)(each)) for each in plainer)
+            yield from ({"value": type(number)(each)} for each in plainer)
 
 
 def _shorter(items: Any) -> Iterator[Any]:
