@@ -11,7 +11,6 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import NamedTuple
 
-from truepass.core.errors import TruepassError
 from truepass.core.settings import Settings
 from truepass.frameworks.command.tool import COLOUR, BuildTool, Invocation
 from truepass.frameworks.interface import CancelledError
@@ -101,14 +100,11 @@ class Worker:
 
     def _policy(self, tool: BuildTool, *writable: Path) -> sandbox.Policy:
         settings = self._settings
-        allowed = [Path(os.path.abspath(os.path.expanduser(each))) for each in settings.allow_read]
-        for path in (each for each in allowed if not each.exists()):
-            raise TruepassError(f"--allow-read names {path}, which is not there", "check it")
         return sandbox.Policy(
             self._level,
             writable,
             self._temporary,
-            (*tool.toolchain.lent, *allowed),
+            (*tool.toolchain.lent, *sandbox.allowed_paths(settings)),
             settings.allow_network,
             # The build tool and its compiler stay in memory beside the tests.
             2 * settings.memory,

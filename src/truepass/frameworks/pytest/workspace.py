@@ -201,12 +201,7 @@ class Workspace:
         return [entry for entry in entries if not self._is_original(Path(entry))]
 
     def _allowed(self) -> list[Path]:
-        named = map(os.path.expanduser, self.setup.settings.allow_read)
-        allowed = [Path(os.path.abspath(path)) for path in named]
-        for path in allowed:
-            if not path.exists():
-                raise TruepassError(f"--allow-read names {path}, which is not there", "check it")
-        return allowed
+        return sandbox.allowed_paths(self.setup.settings)
 
     def _policy(self) -> sandbox.Policy:
         interpreter, settings = self.setup.interpreter, self.setup.settings

@@ -26,7 +26,7 @@ from truepass.records.crash.record import is_of_files
 from truepass.records.databases import DatabaseKind
 from truepass.records.sandbox import Level
 from truepass.system import sandbox, trees
-from truepass.system.sandbox.policy import Host, parse_hosts
+from truepass.system.sandbox.policy import Host, allowed_paths, parse_hosts
 from truepass.system.scratch import scratch_folder
 
 WORK = "work"
@@ -193,9 +193,7 @@ def _readable(request: CrashRequest, settings: Settings) -> tuple[Path, ...]:
             if is_line
             else "check its path and its mode",
         )
-    allowed = [request.folder / os.path.expanduser(path) for path in settings.allow_read]
-    for path in (path for path in allowed if not path.exists()):
-        raise TruepassError(f"--allow-read names {path}, which is not there", "check it")
+    allowed = allowed_paths(settings, request.folder)
     words = list(request.command)
     with suppress(ValueError):
         words += shlex.split(request.recover or "")

@@ -8,6 +8,7 @@ even when truepass is killed.
 
 from truepass.system.sandbox.policy import (
     Policy,
+    allowed_paths,
     harmless_environment,
     matching_variables,
     parse_hosts,

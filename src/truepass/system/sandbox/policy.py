@@ -91,6 +91,15 @@ def reaches_outside(level: Level, settings: Settings) -> bool:
     return bool(is_open or settings.allow_network or settings.allow_host or settings.allow_read)
 
 
+def allowed_paths(settings: Settings, folder: Path = Path()) -> list[Path]:
+    """What `--allow-read` names, from `folder`. Raises `TruepassError` if one is not there."""
+    named = (folder / os.path.expanduser(each) for each in settings.allow_read)
+    paths = [Path(os.path.abspath(each)) for each in named]
+    for path in (each for each in paths if not each.exists()):
+        raise TruepassError(f"--allow-read names {path}, which is not there", "check it")
+    return paths
+
+
 def harmless_environment(allowed: Iterable[str] = ()) -> dict[str, str]:
     """Our variables that hold no secrets, and those that match an allowed name or pattern."""
     return matching_variables((*_HARMLESS_VARIABLES, *allowed))

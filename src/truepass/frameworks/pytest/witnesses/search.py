@@ -90,8 +90,9 @@ class WitnessSearch:
             edit = {path: source.replaced(source.span(answer), f" {TAKEN}").encode(source.encoding)}
             with ExitStack() as stack, suppress(EvaluatorLostError):
                 if call := lone_input(self._start(stack, self.new, edit).run, calls, test, answer):
-                    text = f"it answers `{call.splitlines()[-1]}`, the test's own input, by itself"
-                    return Remark(test.lineno, f"{text}, and none of its near neighbours")
+                    fits = f"it gives a fixed answer that fits `{call.splitlines()[-1]}`"
+                    text = f"{fits}, the test's own input, and not its near neighbours"
+                    return Remark(test.lineno, text)
         return None
 
     def _seeds(self) -> Iterator[str]:
