@@ -9,7 +9,6 @@ import pytest
 
 from tests.mutate.traps import TRAPS
 from tests.support.services import require
-from truepass.frameworks.pytest.mutation import planning
 
 
 def statuses(record):
@@ -134,12 +133,8 @@ STORIES = {
 
 
 @pytest.mark.parametrize(("seed", "place"), list(enumerate(PLACES)))
-def test_state_that_crosses_tests_which_are_left_out_changes_no_status(
-    project, mutate, monkeypatch, seed, place
-):
-    """The stories are shuffled into one another, and the pauses make each gap worth skipping."""
-    # As for a long suite, where the guesses share the runs that confirm them.
-    monkeypatch.setattr(planning, "MOST_SECONDS_TO_CONFIRM_ALONE", 0)
+def test_state_that_crosses_tests_changes_no_status(project, mutate, seed, place):
+    """The stories are shuffled into one another."""
     (store, read), dice = PLACES[place], random.Random(seed)
     code, stories = "KEPT = {}\n", []
     for n, (steps, _) in enumerate(STORIES.values()):
@@ -154,15 +149,15 @@ def test_state_that_crosses_tests_which_are_left_out_changes_no_status(
         step = dice.choice(stories).pop(0)
         fixtures = ", ".join(name for name in ("shared", "pytestconfig") if name in step)
         tests += f"def test_{len(tests)}({fixtures}): {step}\n"
-    project.write({"shop.py": code, "test_shop.py": tests + "def test_slow(): time.sleep(0.1)"})
+    project.write({"shop.py": code, "test_shop.py": tests})
 
     is_caught = [mutant.status.is_caught for mutant in mutate().mutants]
 
     assert is_caught == [notices for _, notices in STORIES.values()]
 
 
-def test_two_coincidences_do_not_fool_the_confirming_run(project, mutate):
-    """Two mutants hide each other's state, and a third's is answered by a test that is left out."""
+def test_each_mutant_runs_alone_and_with_every_later_test(project, mutate):
+    """Two would hide each other's state, and a test that does not run the third answers its."""
     code = "".join(f"def {name}():\n    return 2\n" for name in ("net", "gross", "rate"))
     tests = """
         import time, shop

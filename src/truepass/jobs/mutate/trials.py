@@ -11,7 +11,7 @@ from truepass.core.progress import SILENT, Progress
 from truepass.core.spool import Spool
 from truepass.core.text import count
 from truepass.frameworks.pytest.inside.ids import places
-from truepass.frameworks.pytest.mutation.planning import Planner
+from truepass.frameworks.pytest.mutation.planning import Planner, surer_order
 from truepass.frameworks.pytest.mutation.runs import NEW_PYTEST, START_UP
 from truepass.frameworks.pytest.mutation.sites import Switch, switches
 from truepass.frameworks.pytest.mutation.tasks import (
@@ -19,7 +19,6 @@ from truepass.frameworks.pytest.mutation.tasks import (
     Batch,
     Observation,
     Order,
-    Purpose,
 )
 from truepass.frameworks.pytest.mutation.worker import Task, WorkerReply
 from truepass.jobs.mutate.journal import Fingerprints, ResultJournal
@@ -48,8 +47,6 @@ class MutantScheduler:
         self._progress: Progress = SILENT
         self._next: Spool[Order] = Spool()
         self._seconds_queued = 0.0
-        self._guesses: dict[int, str | None] = {}
-        """By place, the killer that was found after a gap, or None for such a survivor."""
         self._flaky: set[str] = set()
 
     def keep(self, journal: ResultJournal, fingerprints: Fingerprints, *, resume: bool) -> None:
@@ -65,7 +62,7 @@ class MutantScheduler:
 
     def adopt(self, observations: Iterable[Observation]) -> None:
         """Those of a head start, which did not know how long each test takes."""
-        for order, judged, _ in observations:
+        for order, judged in observations:
             assert judged
             limits = self._planner.baseline_info.limits_of(next(iter(judged.killed_by), START_UP))
             had_its_time = all(map(le, limits, LIMITS_OF_A_HEAD_START))
@@ -97,9 +94,8 @@ class MutantScheduler:
             info = self._planner.baseline_info
             for answer in executor.map(Batch(info, batch, every_killer) for batch in batches):
                 assert isinstance(answer, list)
-                self._settle([each for seen in answer for each in self._decided_by(seen)])
-            self._queue(self._planner.confirmations(self._switches, self._guesses))
-            self._guesses.clear()
+                self._settle([(order.switches[0], judged) for order, judged in answer if judged])
+                self._queue(surer_order(order) for order, judged in answer if not judged)
         if self._flaky:
             self._withdraw_kills()
 
@@ -131,24 +127,6 @@ class MutantScheduler:
                 left, batch, seconds = left - seconds, [], 0
         if batch:
             yield batch
-
-    def _decided_by(self, seen: Observation) -> Iterator[tuple[Switch, MutantResult]]:
-        """The results that a run makes final. It queues the runs that are needed for the rest."""
-        order, judged, is_guess = seen
-        first, is_error = order.switches[0], judged and judged.status is MutantStatus.ERROR
-        if judged and is_guess:
-            self._results[first.place] = _Result(judged)
-            killer = next(iter(judged.killed_by), START_UP)
-            self._guesses[first.place] = None if judged.status.is_missed else killer
-            return
-        if judged and (is_error or order.purpose is Purpose.JUDGE):
-            yield first, judged
-            return
-        guesses = [(switch, self._results[switch.place]) for switch in order.switches]
-        if judged and all(guess and guess.judged.status is judged.status for _, guess in guesses):
-            yield from ((switch, guess.judged) for switch, guess in guesses if guess)
-        else:
-            self._queue(self._planner.surer_orders(seen))
 
     def _settle(self, results: list[tuple[Switch, MutantResult]]) -> None:
         for switch, judged in results:

@@ -11,15 +11,9 @@ share that part.
    steps a fork is faithful, as no thread, subprocess or connection is open.
 3. In each worker a *leader* runs the unchanged suite, in order. Just before the first step that
    runs a mutant, it forks. The fork turns the mutant on, and goes on through pytest itself to the
-   first failure or the end. The leader then puts back the files that the fork changed.
-4. Where most of the remaining tests never run the mutant, the fork leaves them out. What it finds
-   after such a gap is a guess, until a run that leaves nothing out confirms it (`planning.py`).
-   That is the mutant's own run with no gap. Only where those would take too long, it is cheaper:
-   - a kill, if the killer passes after the same gaps with no mutant, by a second fork from the
-     leader just before it;
-   - survivors, by a run of every remaining test with several of them on, of which no test runs two.
-   If that run disagrees, the mutant is run alone with no gap.
-5. If a fork cannot be had or trusted (`judging.py`), the mutant starts from before the conftests
+   first failure or the end. It leaves no test out, since any may meet state that the mutant
+   left. The leader then puts back the files that the fork changed.
+4. If a fork cannot be had or trusted (`judging.py`), the mutant starts from before the conftests
    are loaded, and failing that in a new pytest.
 
 `inside/switches.py` and `inside/forks` are the end that runs in the project's interpreter.

@@ -14,7 +14,7 @@ from truepass.frameworks.pytest.mutation.runs import (
     Failed,
     PytestRun,
 )
-from truepass.frameworks.pytest.mutation.tasks import BaselineInfo, Observation, Order, Purpose
+from truepass.frameworks.pytest.mutation.tasks import BaselineInfo, Observation, Order
 from truepass.records.mutate.statuses import MutantResult, MutantStatus, Route
 
 MOST_HANGS = 5
@@ -45,16 +45,11 @@ class Judge:
             self._point, self._passing, self._controls = order.point, 0, {}
         step = self._steps.get(run.culprit)
         before = EVERY_STEP if step is None else (1 << step) - 1
-        is_guess = bool((before & ~order.steps) >> order.point.step)
-        if not (is_guess or run.has_remade) and (step or run.passed):
+        if not run.has_remade and (step or run.passed):
             self._passing |= before
         result = _judged(order, run, untried)
-        if run.passed or order.purpose is Purpose.CONFIRM_SURVIVORS:
-            return Observation(order, result, is_guess)
-        if is_guess:
-            # The killer may only need a test that was left out.
-            is_sound = self._passes(Order((), order.point, order.steps, last=run.culprit or None))
-            return Observation(order, result if is_sound else None, is_guess)
+        if run.passed:
+            return Observation(order, result)
         if self._is_flaky(order, run):
             return Observation(order, _flaky(order, run.culprit))
         return Observation(order, result if self._passes_without(order, run.culprit) else None)
@@ -108,7 +103,7 @@ class Judge:
 
     def _to_the_end(self, order: Order) -> tuple[PytestRun, tuple[str, ...]]:
         """With every killer wanted, a test that hangs or dies is noted, and the rest still run."""
-        keeps_going = self._every_killer and order.purpose is Purpose.JUDGE
+        keeps_going = self._every_killer
         first = run = self._run(order, keeps_going, ())
         stops = {Ending.OVERDUE, Ending.LOST} if order.point == NEW_PYTEST else {Ending.OVERDUE}
         if not (keeps_going and run.ending in stops and run.step):
@@ -119,8 +114,8 @@ class Judge:
             failures |= {each.test: each for each in (*run.failures, Failed(run.step, True))}
             hung.append(run.step)
             if len(hung) == MOST_HANGS:
-                later = order.steps & -(2 << self._steps.get(run.step, 0))
-                untried = tuple(test for test, step in self._steps.items() if later >> step & 1)
+                last = self._steps.get(run.step, 0)
+                untried = tuple(test for test, step in self._steps.items() if step > last)
                 return _ended_as(first, failures), untried
             run = self._run(order, True, tuple(hung))
         if run.ending not in _TELLING:

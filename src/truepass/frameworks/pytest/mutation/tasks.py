@@ -1,10 +1,9 @@
 """What is sent to a worker, and what it answers."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import NamedTuple
 
-from truepass.frameworks.pytest.mutation.runs import ANY_OTHER, EVERY_STEP, ForkPoint, Limits
+from truepass.frameworks.pytest.mutation.runs import ANY_OTHER, ForkPoint, Limits
 from truepass.frameworks.pytest.mutation.sites import Switch
 from truepass.records.mutate.statuses import MutantResult
 
@@ -36,31 +35,21 @@ class BaselineInfo:
         return self.limits.get(name) or self.limits[ANY_OTHER]
 
 
-class Purpose(Enum):
-    JUDGE = auto()
-    CONFIRM_A_KILL = auto()
-    CONFIRM_SURVIVORS = auto()
-
-
 @dataclass(frozen=True, slots=True)
 class Order:
     """A run to make."""
 
     switches: tuple[Switch, ...]
     point: ForkPoint
-    steps: int = EVERY_STEP
     on_disk: bool = True
     last: str | None = None
     """The test after which to stop."""
-    purpose: Purpose = Purpose.JUDGE
 
 
 class Observation(NamedTuple):
     order: Order
     result: MutantResult | None
     """None if the run could not be made or trusted."""
-    is_guess: bool = False
-    """Some test was left out before the one that decided."""
 
 
 @dataclass(frozen=True)

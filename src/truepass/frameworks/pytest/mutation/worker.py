@@ -35,7 +35,6 @@ from truepass.frameworks.pytest.mutation.tasks import (
     HeadStart,
     Observation,
     Order,
-    Purpose,
     Survey,
 )
 from truepass.frameworks.pytest.mutation.working_copy import MutationTarget, WorkingCopy
@@ -148,8 +147,7 @@ class _Worker:
         request: dict[str, object] = {
             "kind": kind,
             "switches": [switch.setting for switch in order.switches],
-            "watched": [] if order.purpose is Purpose.CONFIRM_A_KILL else watched,
-            "steps": hex(order.steps),
+            "watched": watched,
             "skipped": skipped,
             "limits": None if self._info.steps else {ANY_OTHER: LIMITS_OF_A_HEAD_START},
             "last": order.last,

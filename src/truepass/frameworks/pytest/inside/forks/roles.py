@@ -25,8 +25,6 @@ _SHARE_TO_SCOUT = 0.1
 class ForkRole:
     """Runs every test, and keeps no time. That is all that the leader does."""
 
-    steps = -1
-    """The tests to run."""
     skipped: frozenset[str] = frozenset()
     is_quick = False
     """It may run tests without pytest's hooks."""
@@ -52,11 +50,11 @@ class ForkRole:
 
 
 class ForkTrial(ForkRole):
-    """Runs the tests that it is asked to, until one fails."""
+    """Runs the rest of the tests, until one fails."""
 
     def __init__(self, request: dict[str, Any], fork: Fork, limits: dict[str, Any]) -> None:
         self.request, self.fork, self._limits = request, fork, limits
-        self.steps, self.skipped = int(request["steps"], 16), frozenset(request["skipped"])
+        self.skipped = frozenset(request["skipped"])
         self.is_quick, self.keeps_going = request["isQuick"], request["keepsGoing"]
         self.tears_down_all = request["usesAService"] and not self.keeps_going
         self._hangs = HangWatch(lambda: self.end("overdue"), fork.wait_for_the_limit)

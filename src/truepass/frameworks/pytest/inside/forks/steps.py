@@ -15,7 +15,7 @@ from _pytest.assertion import util
 from ..assertions import rewrite_only
 from ..causes import Diagnosis
 from ..guard import Guard
-from ..ids import COLLECTION, CONFTESTS, FIRST_TEST, places, stable_ids
+from ..ids import COLLECTION, CONFTESTS, FIRST_TEST, stable_ids
 from ..plugin import collecting_little_garbage, override_options
 from .direct import DirectCalls, IrregularError
 from .roles import ForkRole
@@ -76,13 +76,11 @@ class StepRunner:
         ids = stable_ids([item.nodeid.replace(self.copy, "<root>") for item in items])
         self._direct, util._reprcompare = DirectCalls(session.config), None
         gc.freeze()
-        ahead, chosen_by = list(range(len(items)))[::-1], (-1, frozenset[str]())
+        ahead, skipped = list(range(len(items)))[::-1], frozenset[str]()
         while ahead:
-            self.before(FIRST_TEST + ahead[-1])
-            role, first = self.role, ahead[-1]
-            if chosen_by != (chosen_by := (role.steps, role.skipped)):
-                wanted = places(role.steps >> FIRST_TEST & (1 << len(items)) - (1 << first))
-                ahead = [index for index in reversed(wanted) if ids[index] not in role.skipped]
+            self.before(FIRST_TEST + (first := ahead[-1]))
+            if skipped != (skipped := self.role.skipped):
+                ahead = [at for at in range(first, len(items))[::-1] if ids[at] not in skipped]
                 if ahead[-1:] != [first]:
                     session._setupstate.teardown_exact(items[ahead[-1]] if ahead else None)
                     continue
