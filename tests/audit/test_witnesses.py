@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from truepass.frameworks.pytest.inside.arguments import as_source
+from truepass.frameworks.pytest.witnesses.from_tests import programs_in
 from truepass.frameworks.pytest.witnesses.patterns import matching
 from truepass.frameworks.pytest.witnesses.varying import Varier, size, smaller
 
@@ -175,6 +176,15 @@ def test_a_row_of_a_long_table_is_shown_alone(project):
 
     witness = {"call": "RATES.get('kr')", "before": "None", "after": "10"}
     assert ran.json["changes"][0]["witness"] == witness
+
+
+@pytest.mark.quick
+def test_a_check_inside_a_loop_gives_a_program():
+    test = "def test_it():\n for n, fee in [(1, 5)]:\n  try: assert f(n) == fee\n  finally: g()"
+
+    found = list(programs_in(ast.parse(test), "test_it", set()))
+
+    assert found == ["n, fee = [*[(1, 5)]][0]\nf(n)"]
 
 
 def test_parts_that_need_each_other_are_searched_through_the_tests(project):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import islice
 
+from truepass.frameworks.pytest.expectations import is_check
 from truepass.frameworks.pytest.inside.instrument import functions_in
 from truepass.frameworks.pytest.parts.normal_form import Function, last_name, names_in
 
@@ -52,6 +53,13 @@ def _up_to_each_value(steps: list[ast.stmt], body: list[ast.stmt]) -> Iterator[l
                 last_name(item.context_expr).lower().endswith(("raises", "regex", "warns"))
             ):
                 values = [value]
+            case ast.For(target, items, inside) if any(map(is_check, ast.walk(statement))):
+                first = ast.parse(f"{ast.unparse(target)} = [*{ast.unparse(items)}][0]").body
+                yield from _up_to_each_value([*steps, *first], inside)
+                values = []
+            case ast.Try(inside) if any(map(is_check, ast.walk(statement))):
+                yield from _up_to_each_value(steps, inside)
+                values = []
             case ast.Expr(ast.Constant()):
                 values = []
             case _:
