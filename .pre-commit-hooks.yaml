@@ -1,7 +1,7 @@
 - id: truepass-audit
   name: truepass audit
-  description: The branch's tests catch the bug that it fixes, and none was weakened.
-  entry: truepass audit
+  description: The tests prove each part of the branch's change, and none was weakened.
+  entry: truepass audit --allow-empty
   language: python
   # A change that only deletes a test, or deselects it in the settings, has no Python file to pass.
   always_run: true

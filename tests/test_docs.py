@@ -14,7 +14,7 @@ import pytest
 from tests.support.project import GIT_IDENTITY
 from tests.support.promises import offered
 from tests.support.services import ROOT
-from truepass.cli import truepass
+from truepass.cli import TASKS, truepass
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
 OTHER_TOOLS_FLAGS = {"--help", "--enable-source-maps", "--invariants-scope", "--invariants-timeout"}
@@ -64,6 +64,20 @@ def test_every_page_can_be_reached_from_the_readme():
     linked = re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8"))
 
     assert set(linked) == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_help_and_the_readme_list_every_command_under_a_task():
+    names = truepass.list_commands(None)
+    readme = (ROOT / "README.md").read_text("utf-8")
+
+    assert sorted(" ".join(TASKS.values()).split()) == sorted(names)
+    assert [name for name in names if f"`{name}`" not in readme] == []
+
+
+def test_the_readme_opens_with_real_output(project):
+    shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1]
+
+    assert shown in project.run("demo").stdout
 
 
 @pytest.mark.slow

@@ -1,11 +1,16 @@
-# Audits each pull request, and mutates the lines that it changed.
-# The repository variables TRUEPASS_REPOSITORY and TRUEPASS_REF name the truepass to use.
-name: tests mean something
+# Audits each pull request, in place of the test step. Replace OWNER/truepass@COMMIT with your copy.
+name: truepass
 on:
   pull_request:
+    # A reviewer's label runs it again.
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 permissions:
   contents: read
+  pull-requests: write
+concurrency:
+  group: truepass-${{ github.ref }}
+  cancel-in-progress: true
 
 jobs:
   truepass:
@@ -13,22 +18,14 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          path: project
-      - uses: actions/checkout@v4
-        with:
-          repository: ${{ vars.TRUEPASS_REPOSITORY }}
-          ref: ${{ vars.TRUEPASS_REF }}
-          path: truepass
+          # Or the next steps, which run the change's own build, could read the token.
+          persist-credentials: false
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install pytest --editable ./project
+      - run: pip install pytest --editable .
       - id: truepass
-        uses: ./truepass
-        with:
-          working-directory: project
-          refactor: ${{ contains(github.event.pull_request.labels.*.name, 'refactor') }}
-          fail-under: 80
+        uses: OWNER/truepass@COMMIT
       - if: always() && steps.truepass.outputs.reports
         uses: actions/upload-artifact@v4
         with:

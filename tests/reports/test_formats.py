@@ -19,7 +19,7 @@ from tests.reports.made_up import HOSTILE, hostile, report_of, trial
 from tests.support.services import PACKAGES, TOOLS, require
 from truepass.cli.output import show
 from truepass.core.verdict import Judgement, Verdict
-from truepass.reports import annotations, html, junit, markdown, sarif
+from truepass.reports import annotations, html, junit, markdown, sarif, summary
 from truepass.reports.console import Page
 
 LABELS = ["effective", "misguided", "both_pass", "skipped", "unrunnable"]
@@ -82,6 +82,30 @@ def test_sarif_keeps_the_worst_results_within_githubs_limit(monkeypatch):
     assert "only the worst 2 of 4 results" in sarif.render(report)
 
 
+def test_sarif_has_nothing_that_github_refuses_or_warns_of():
+    [run] = json.loads(sarif.render(report_of(trial("test", "unrunnable"))))["runs"]
+
+    assert run["properties"]["verdict"] == "inconclusive"
+    assert [each["executionSuccessful"] for each in run["invocations"]] == [True]
+    assert [list(each["partialFingerprints"]) for each in run["results"]] == [["truepass/v1"]]
+
+
+def test_every_kind_of_failure_is_among_the_first_annotations_and_on_the_first_screen():
+    labels = ["unrunnable", *["misguided"] * 40, "both_fail"]
+    report = report_of(*(trial(f"test_{n}", label) for n, label in enumerate(labels)))
+
+    titles = re.findall(
+        "^::(\\w+) title=truepass audit%3A (\\w+)", annotations.render(report), re.M
+    )
+    shown, _, folded = summary.render(report).partition("<details>")
+
+    assert titles[:3] == [("error", "Misguided"), ("error", "Failing"), ("error", "Misguided")]
+    assert titles[-1] == ("warning", "Unrunnable")
+    assert "test_41" in shown
+    assert len(shown.splitlines()) < 32
+    assert "Unrunnable" in folded
+
+
 def test_junit_gives_no_two_cases_one_name():
     [suite] = JUnitXml.fromstring(junit.render(report_of(*[trial("a", "effective")] * 2)).encode())
 
@@ -126,6 +150,11 @@ def test_a_tests_words_stay_text(text):
     inline = {child.type for token in tokens for child in token.children or ()}
     assert inline <= {"text", "code_inline", "strong_open", "strong_close"}
     assert [token.type for token in tokens].count("heading_open") == 3
+
+    tokens = MarkdownIt("commonmark").enable("table").parse(summary.render(report))
+    inline = {child.type for token in tokens for child in token.children or ()}
+    assert inline <= {"text", "code_inline", "strong_open", "strong_close"}
+    assert [token.type for token in tokens].count("html_block") == 2
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda path: f"{path.parent.name}/{path.name}")

@@ -28,6 +28,7 @@ DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
 [api]
 MAX_RESPONSE_ITEMS = 2
 [cron]
@@ -42,11 +43,11 @@ LEVEL = Warn
 class Gitea:
     """Pages hold two items, so that a few pull requests are enough to need paging."""
 
-    def __init__(self, url, password):
-        self.url = url
+    def __init__(self, url, password, user=OWNER):
+        self.url, self.user = url, user
         self._password = password
         self.http = httpx2.Client(
-            base_url=f"{url}/api/v1", auth=(OWNER, password), timeout=120, trust_env=False
+            base_url=f"{url}/api/v1", auth=(user, password), timeout=120, trust_env=False
         )
         self.token = self.new_token("write:repository", "write:issue", "write:user")
         self.http.auth = None
@@ -58,8 +59,17 @@ class Gitea:
 
     def new_token(self, *scopes):
         body = {"name": secrets.token_hex(4), "scopes": scopes}
-        made = self.http.post(f"/users/{OWNER}/tokens", json=body, auth=(OWNER, self._password))
+        login = self.user, self._password
+        made = self.http.post(f"/users/{self.user}/tokens", json=body, auth=login)
         return made.raise_for_status().json()["sha1"]
+
+    def new_user(self, name):
+        """A client that is signed in as a new user, who is no administrator."""
+        user = {"username": name, "email": f"{name}@example.invalid", "password": self._password}
+        user["must_change_password"] = False
+        login = self.user, self._password
+        self.http.post("/admin/users", json=user, auth=login).raise_for_status()
+        return Gitea(self.url, self._password, name)
 
 
 @contextmanager

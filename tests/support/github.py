@@ -17,6 +17,7 @@ from jsonschema import Draft4Validator
 from tests.support.services import TOOLS, require
 
 SLUG, TOKEN = "shop/cart", "a-token-for-the-stand-in"
+ACTIONS_BOT = {"id": 41898282, "login": "github-actions[bot]", "type": "Bot"}
 LOSE_THE_REPLY = "act, and then close the connection"
 _REPOSITORY = "/repos/{owner}/{repo}"
 _OPERATIONS = {
@@ -27,6 +28,14 @@ _OPERATIONS = {
     ("POST", "/pulls"): "create_pull",
     ("PATCH", "/pulls/{pull_number}"): "update_pull",
     ("POST", "/issues/{issue_number}/labels"): "add_labels",
+    ("GET", "/pulls/{pull_number}"): "get_pull",
+    ("GET", "/pulls/{pull_number}/reviews"): "list_reviews",
+    ("GET", "/issues/{issue_number}/events"): "list_events",
+    ("GET", "/activity"): "list_pushes",
+    ("GET", "/collaborators/{username}/permission"): "permission",
+    ("GET", "/issues/{issue_number}/comments"): "list_comments",
+    ("POST", "/issues/{issue_number}/comments"): "create_comment",
+    ("PATCH", "/issues/comments/{comment_id}"): "update_comment",
 }
 
 
@@ -66,7 +75,8 @@ def on_the_example(operation, status, ours):
 
 
 def _merged(example, ours, schema):
-    assert ours.keys() <= schema["properties"].keys()
+    # An issue's event is any of many kinds, and the first is the adding of a label.
+    assert ours.keys() <= resolved(schema.get("anyOf", [schema])[0])["properties"].keys()
     return example | ours
 
 
@@ -76,6 +86,7 @@ class GitHub:
     def __init__(self, git_folder):
         self.git_folder = git_folder
         self.pulls, self.calls, self.violations, self.trouble = [], [], [], {}
+        self.reviews, self.events, self.pushes, self.comments, self.writers = [], [], [], [], set()
         self.makes_drafts, self.most_entries, self.page_size = True, 100_000, 100
         self._paths = description()["paths"]
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -98,6 +109,8 @@ class GitHub:
         path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
         if headers.get("Authorization") != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}, {}
+        if path == "/user":
+            return 403, {"message": "Resource not accessible by integration"}, {}
         for (its_method, template), name in _OPERATIONS.items():
             found = re.fullmatch(f"/repos/{SLUG}" + re.sub(r"{\w+}", "([^/]+)", template), path)
             if found and method == its_method:
@@ -172,6 +185,33 @@ class GitHub:
         labels = self.pulls[int(number) - 1]["labels"]
         labels += [{"name": name} for name in body["labels"]]
         return 200, labels
+
+    def get_pull(self, number, _):
+        return 200, self.pulls[int(number) - 1]
+
+    def list_reviews(self, *_):
+        return 200, self.reviews
+
+    def list_events(self, *_):
+        return 200, self.events
+
+    def list_pushes(self, query):
+        return 200, [push for push in reversed(self.pushes) if push["ref"] == query["ref"]]
+
+    def permission(self, login, _):
+        return 200, {"permission": "write" if login in self.writers else "read"}
+
+    def list_comments(self, *_):
+        return 200, self.comments
+
+    def create_comment(self, _, body):
+        assert len(body["body"]) <= 65_536
+        self.comments.append({"id": len(self.comments) + 1, "user": ACTIONS_BOT, **body})
+        return 201, self.comments[-1]
+
+    def update_comment(self, number, body):
+        self.comments[int(number) - 1].update(body)
+        return 200, self.comments[int(number) - 1]
 
 
 class _Handler(BaseHTTPRequestHandler):

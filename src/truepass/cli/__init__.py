@@ -20,6 +20,14 @@ WRONG_INPUT, OUR_BUG, INTERRUPTED = 2, 70, 130
 _PATH_ERRORS = (errno.EACCES, errno.EROFS, errno.ENAMETOOLONG)
 _METAVARS = {"FILE", "DIR", "PATH", "EXE", "X", "Y"}
 _ARGUMENTS = {"paths", "tests", "trace", "command"}
+TASKS = {
+    "Check a change (Python, Java, Kotlin, JavaScript, TypeScript, Go)": "audit demo",
+    "Strengthen a test suite (Python)": "mutate doubt generate bench",
+    "Check data, batch jobs and services (any language)": "invariants crash repro",
+    "Mend a stack trace (Python, JVM, JavaScript, Go, Ruby, Rust, .NET)": "locate fix",
+    "Keep and share the evidence": "report verify-package scan keygen clean",
+    "Set up": "doctor mcp",
+}
 
 
 class _Commands(click.Group):
@@ -35,6 +43,15 @@ class _Commands(click.Group):
             _complete_paths(command)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for task, names in TASKS.items():
+            commands = {name: self.get_command(ctx, name) for name in names.split()}
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(n.ljust(width), c.get_short_help_str(100)) for n, c in commands.items() if c]
+                )
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="truepass")
@@ -45,11 +62,11 @@ def truepass() -> None:
     Exit codes: 0 pass, 1 fail, 2 wrong usage or input, 3 inconclusive, 70 our own bug.
     """
     from truepass.core.settings import check_variables
-    from truepass.core.text import printable
+    from truepass.core.text import for_a_log
 
     try:
         for warning in check_variables():
-            click.echo(f"warning: {printable(warning)}", err=True)
+            click.echo(f"warning: {for_a_log(warning)}", err=True)
     except TruepassError:
         remove_earlier_reports(sys.argv[1:])
         raise
@@ -91,11 +108,11 @@ def main() -> NoReturn:
 
 def _stop(code: int, message: str, hint: str) -> NoReturn:
     from truepass.core.redaction import redact_error
-    from truepass.core.text import printable
+    from truepass.core.text import for_a_log
 
     message = redact_error(message)
-    click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
-    click.echo(f"  hint: {printable(hint)}", err=True)
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {for_a_log(message)}", err=True)
+    click.echo(f"  hint: {for_a_log(hint)}", err=True)
     if "--json" in sys.argv[1:]:
         import json
 

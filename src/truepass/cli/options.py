@@ -149,6 +149,12 @@ sandbox_options = _together(
     ),
 )
 
+ci_option = click.option(
+    "--ci",
+    is_flag=True,
+    help="In a CI job: find and fetch the base, and write the job's summary and annotations.",
+)
+
 python_option = click.option("--python", metavar="EXE", help="The interpreter that runs the tests.")
 
 runner_options = _together(

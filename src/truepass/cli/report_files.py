@@ -6,11 +6,15 @@ from contextlib import suppress
 from importlib import import_module
 from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from truepass.core.errors import TruepassError, explaining
 from truepass.reports.recognition import is_our_report
+
+if TYPE_CHECKING:
+    from truepass.reports.report import Report
 
 _FORMATS = {
     "html": "Write the report as one self-contained page.",
@@ -117,14 +121,18 @@ OPTIONS = [
 ]
 
 
-def write_reports(package: Path, *, is_live: bool) -> None:
-    """Writes the requested reports. They come from the package, so they hold only sealed data."""
-    if not requested():
-        return
+def read_report(package: Path, *, is_live: bool) -> "Report":
+    """It comes from the package, so it holds only sealed data."""
     from truepass.evidence.reading import read_run
     from truepass.reports.report import Report
 
-    report = Report(read_run(package), is_live, _place_in_repository())
+    return Report(read_run(package), is_live, place_in_repository())
+
+
+def write_reports(package: Path, *, is_live: bool) -> None:
+    if not requested():
+        return
+    report = read_report(package, is_live=is_live)
     for name, path in requested().items():
         content = import_module(f"truepass.reports.{name}").render(report).encode()
         if path == _STANDARD_OUTPUT:
@@ -136,7 +144,7 @@ def write_reports(package: Path, *, is_live: bool) -> None:
             path.write_bytes(content)
 
 
-def _place_in_repository() -> str:
+def place_in_repository() -> str:
     from truepass.frameworks.pytest.config import find_project
     from truepass.system.git import Repository
 

@@ -17,6 +17,8 @@ CHECK_THE_PATH = "check the path and its permissions"
 # Python's and Windows' names for what the Encoding Standard calls otherwise.
 _ALIASES = {"cp949": "euc-kr", "ms949": "euc-kr", "cp932": "shift_jis", "cp936": "gbk"}
 _ALIASES |= {"cp950": "big5", "cp874": "windows-874", "latin-1": "latin1", "utf-8-sig": UTF8}
+# In a job's log, CI servers obey `::name` at a line's start, and `##[` or `##vso[` anywhere.
+CI_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#(?:vso)?\[)")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -84,6 +86,11 @@ def read_tail(log: Path, size: int, encoding: str = UTF8) -> str:
 def printable(text: str) -> str:
     """One line with its control characters escaped, so that none reaches a terminal."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def for_a_log(text: str) -> str:
+    """As `printable`, with a backslash in whatever a CI server would obey."""
+    return CI_COMMAND.sub(r"\g<0>\\", printable(text))
 
 
 def around_the_difference(one: str, other: str, longest: int = 110) -> tuple[str, str]:

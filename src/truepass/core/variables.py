@@ -12,8 +12,8 @@ _NOT_SETTINGS = (
     *("API_KEY", "CONTAINER_ENGINE", "DB", "DEBUG", "FORGE_TOKEN", "FORGE_URL", "SCRATCH_DB"),
     *("SIGN_KEY", "MONGODB_HOME", "POSTGRESQL_HOME", "TRINO_HOME"),
 )
-# Set for the processes that truepass starts, or by the example workflow and truepass's own tests.
-_SET_BY_US = ("WORKER", "REF", "REPOSITORY", "LIVE_MODEL", "GITEA_HOME")
+# Set for the processes that truepass starts, or by its own tests.
+_SET_BY_US = ("WORKER", "LIVE_MODEL", "GITEA_HOME")
 _PROCESS_MARK = "MARK_"
 _LEAST_ALIKE = 0.78
 

@@ -1,13 +1,12 @@
 """Prints terminal reports. All input is treated as plain text."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from rich.console import Console
 from rich.text import Text
 
-from truepass.core.text import printable
+from truepass.core.text import CI_COMMAND, printable
 from truepass.core.verdict import Finding, Judgement, Verdict
 from truepass.records.findings.code import CodeTable
 from truepass.records.ids import file_of
@@ -17,8 +16,6 @@ from truepass.reports.findings import Group, grouped, place
 COLOURS = {Verdict.PASS: "green", Verdict.INCONCLUSIVE: "yellow", Verdict.FAIL: "red"}
 SHOWN = 5
 """Entries of one kind in a report that is not verbose."""
-# In a job's log, CI servers obey `::name` at a line's start, and `##[` or `##vso[` anywhere.
-_CI_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#(?:vso)?\[)")
 
 
 class Page:
@@ -30,7 +27,7 @@ class Page:
         """Each part is text or (text, style). Control codes and CI commands are escaped."""
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
         line = Text.assemble(*((printable(text), style) for text, style in styled))
-        for found in reversed(list(_CI_COMMAND.finditer(line.plain))):
+        for found in reversed(list(CI_COMMAND.finditer(line.plain))):
             line = line[: found.end()] + "\\" + line[found.end() :]
         self._console.print(line)
 

@@ -1,6 +1,7 @@
-"""Markdown, for a job's summary or a comment on a pull request."""
+"""The whole report as Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from truepass.core.markdown import block, code, plain, table
 from truepass.core.verdict import Verdict
@@ -11,24 +12,32 @@ from truepass.reports.report import Report
 MOST_CHARACTERS = 60_000
 _SHOWN = 10
 _LONGEST_DETAILS = 2_000
-_MARKS = {Verdict.PASS: "✅", Verdict.INCONCLUSIVE: "⚠️", Verdict.FAIL: "❌"}
+MARKS = {Verdict.PASS: "✅", Verdict.INCONCLUSIVE: "⚠️", Verdict.FAIL: "❌"}
 
 
 def render(report: Report) -> str:
-    paragraphs, length = [], 0
-    for paragraph in _paragraphs(report):
+    return fitted(chain(headline(report), body(report)), MOST_CHARACTERS) + "\n"
+
+
+def fitted(paragraphs: Iterable[str], room: int) -> str:
+    kept, length = [], 0
+    for paragraph in paragraphs:
         length += len(paragraph) + 2
-        if length > MOST_CHARACTERS:
-            paragraphs.append("The rest is left out. The HTML report has all of it.")
+        if length > room:
+            kept.append("The rest is left out. The HTML report has all of it.")
             break
-        paragraphs.append(paragraph)
-    return "\n\n".join(paragraphs) + "\n"
+        kept.append(paragraph)
+    return "\n\n".join(kept)
 
 
-def _paragraphs(report: Report) -> Iterator[str]:
+def headline(report: Report) -> Iterator[str]:
     judgement = report.run.judgement
-    yield f"## {_MARKS[judgement.verdict]} {plain(report.marked_title)}: {judgement.verdict}"
+    yield f"## {MARKS[judgement.verdict]} {plain(report.marked_title)}: {judgement.verdict}"
     yield f"**{plain(judgement.summary[:_LONGEST_DETAILS])}**"
+
+
+def body(report: Report) -> Iterator[str]:
+    judgement = report.run.judgement
     yield f"{report.when} Run {code(report.run.provenance.run_id)}."
     leading = list(report.command.leading_paragraphs(report.run.record, judgement.findings))
     yield from leading
@@ -44,7 +53,7 @@ def _paragraphs(report: Report) -> Iterator[str]:
 
 def _group(group: Group) -> Iterator[str]:
     total = len(group.findings)
-    mark = "Note:" if group.verdict is Verdict.PASS else _MARKS[group.verdict]
+    mark = "Note:" if group.verdict is Verdict.PASS else MARKS[group.verdict]
     yield f"### {mark} {plain(group.title)}" + f" ({total:,})" * (total > 1)
     if group.shared_message:
         yield plain(group.shared_message)

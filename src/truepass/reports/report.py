@@ -84,6 +84,16 @@ class Report:
         whole = Finding(judgement.verdict.upper(), judgement.verdict, judgement.summary)
         return [Group(whole.code, whole.verdict, None, [whole]), *self.groups]
 
+    @property
+    def ranked_alerts(self) -> list[tuple[str, Finding]]:
+        """Each alert with its title. Of one verdict, every kind's first comes before any second."""
+        ranked = [
+            (worst_first(group.verdict), turn, group.title, finding)
+            for group in self.alerts
+            for turn, finding in enumerate(group.findings)
+        ]
+        return [each[2:] for each in sorted(ranked, key=lambda each: each[:2])]
+
     def in_repository(self, path: str) -> str:
         """Makes a path in the project relative to the repository's root."""
         return posixpath.normpath(posixpath.join(self.prefix, path))

@@ -43,7 +43,8 @@ def render(report: Report) -> str:
         "automationDetails": {"id": posixpath.join(category, provenance.run_id)},
         "invocations": [
             {
-                "executionSuccessful": judgement.verdict is not Verdict.INCONCLUSIVE,
+                # The run reached a verdict. GitHub refuses the whole file where this is false.
+                "executionSuccessful": True,
                 "exitCode": judgement.verdict.exit_code,
                 "startTimeUtc": f"{provenance.started_at:%Y-%m-%dT%H:%M:%SZ}",
                 "toolExecutionNotifications": [
@@ -86,7 +87,6 @@ def _results(report: Report, findings: list[Finding]) -> Iterator[dict[str, Any]
         identity = json.dumps([report.job, finding.code, path, finding.subject])
         digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
         seen[digest] += 1
-        fingerprint = f"{digest}:{seen[digest]}"
         location = {
             "artifactLocation": {"uri": quote(path, errors="replace")},
             "region": {"startLine": finding.line or 1},
@@ -96,11 +96,8 @@ def _results(report: Report, findings: list[Finding]) -> Iterator[dict[str, Any]
             "level": _LEVELS[finding.verdict],
             "message": _message(in_full(finding)),
             "locations": [{"physicalLocation": location}],
-            # GitHub reads the first name alone.
-            "partialFingerprints": {
-                "primaryLocationLineHash": fingerprint,
-                "truepass/v1": fingerprint,
-            },
+            # `upload-sarif` adds GitHub's own, and warns of any other under that name.
+            "partialFingerprints": {"truepass/v1": f"{digest}:{seen[digest]}"},
         }
 
 

@@ -1,4 +1,4 @@
-"""Everything that we ask of git. Nothing here writes to the user's repository."""
+"""Everything that we ask of git. No method here writes to the user's repository."""
 
 import os
 import re

@@ -1,10 +1,12 @@
 import os
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from truepass.cli.options import output_options, runner_options
+from truepass.cli import options
 from truepass.core.errors import TruepassError
 
 if TYPE_CHECKING:
@@ -48,24 +50,23 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Write each change of behaviour that no test notices as a test, for you to confirm.",
 )
-@runner_options
-@output_options
+@click.option(
+    "--allow-empty", is_flag=True, help="With no change, run the tests and do not refuse."
+)
+@options.ci_option
+@click.option("--no-comment", is_flag=True, help="With --ci, leave no comment on the pull request.")
+@options.runner_options
+@options.output_options
 def audit(
-    tests: tuple[str, ...],
     buggy: str | None,
     fixed: str | None,
-    tests_from: Literal["fixed", "buggy"],
-    all_tests: bool,
-    refactor: bool,
-    accept_weakened: bool,
-    jobs: int | None,
-    budget: str | None,
-    test_command: str | None,
     save_tests: Path | None,
+    ci: bool,
+    no_comment: bool,
     as_json: bool,
     verbose: bool,
     out: Path | None,
-    **flags: object,
+    **flags: Any,
 ) -> int:
     """Say which parts of a change its tests prove.
 
@@ -79,14 +80,25 @@ def audit(
     if save_tests and (os.path.lexists(save_tests) or not os.access(save_tests.parent, os.W_OK)):
         hint = "give --save-tests a new file, in a folder that exists"
         raise TruepassError(f"cannot save tests to {save_tests}", hint)
-    versions = find_versions(buggy, fixed, Path.cwd())
-    choices = all_tests, refactor, accept_weakened, jobs, budget, test_command
-    request = AuditRequest(tests, tests_from, *choices)
-    with progress_on_stderr() as progress:
-        record, outcome = run_audit(versions, request, flags, out, progress)
-    if save_tests:
-        _save_tests(record, save_tests)
-    return present(record, outcome, as_json=as_json, verbose=verbose)
+    if ci and (buggy or fixed):
+        raise click.UsageError("--ci audits the checkout, so it takes --base and not --buggy")
+    request = options.take_request(AuditRequest, flags)
+    with ExitStack() as stack:
+        if ci:
+            from truepass.cli.ci import in_ci
+
+            choices = {"comments": not no_comment, "allows_empty": request.allow_empty}
+            job = stack.enter_context(in_ci("audit", flags, **choices))
+            flags["base"], request = job.base, replace(request, reviewer=job.accepted_by())
+        versions = find_versions(buggy, fixed, Path.cwd())
+        with progress_on_stderr() as progress:
+            record, outcome = run_audit(versions, request, flags, out, progress)
+        if save_tests:
+            _save_tests(record, save_tests)
+        code = present(record, outcome, as_json=as_json, verbose=verbose)
+        if ci:
+            job.publish(Path(outcome.package))
+    return code
 
 
 def _save_tests(record: "AuditRecord", path: Path) -> None:

@@ -1,4 +1,6 @@
 import math
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +38,11 @@ from truepass.cli.report_files import prepare_report_path
     callback=prepare_report_path,
     help="Also write Stryker's report JSON.",
 )
+@options.ci_option
 @options.executor_options
 @options.runner_options
 @options.output_options
-def mutate(as_json: bool, verbose: bool, out: Path | None, **flags: Any) -> int:
+def mutate(ci: bool, as_json: bool, verbose: bool, out: Path | None, **flags: Any) -> int:
     """Make small faults, and say which the tests miss.
 
     PATHS are the files or folders to mutate: by default, all the project's source.
@@ -54,13 +57,23 @@ def mutate(as_json: bool, verbose: bool, out: Path | None, **flags: Any) -> int:
         return _show(request.paths[1:], as_json)
     if request.fail_under is not None and math.isnan(request.fail_under):
         raise click.BadParameter("it must be a number from 0 to 100", param_hint="--fail-under")
-    try:
-        with progress_on_stderr() as progress:
-            record, outcome = run_mutate(Path.cwd(), request, flags, out, stryker, progress)
-    except KeyboardInterrupt:
-        click.echo("\nAny results so far are kept: add --resume to reuse them.", err=True, nl=False)
-        raise
-    return present(record, outcome, as_json=as_json, verbose=verbose)
+    with ExitStack() as stack:
+        if ci:
+            from truepass.cli.ci import in_ci
+
+            job = stack.enter_context(in_ci("mutate", flags | {"base": request.since}))
+            request = replace(request, since=job.merge_base)
+        try:
+            with progress_on_stderr() as progress:
+                record, outcome = run_mutate(Path.cwd(), request, flags, out, stryker, progress)
+        except KeyboardInterrupt:
+            kept = "\nAny results so far are kept: add --resume to reuse them."
+            click.echo(kept, err=True, nl=False)
+            raise
+        code = present(record, outcome, as_json=as_json, verbose=verbose)
+        if ci:
+            job.publish(Path(outcome.package))
+    return code
 
 
 def _show(words: tuple[str, ...], as_json: bool) -> int:

@@ -36,6 +36,7 @@ def audit(
     jobs: int | None = None,
     budget: float | str | None = None,
     test_command: str | None = None,
+    allow_empty: bool = False,
     base: str | None = None,
     python: StrPath | None = None,
     source: StrPath | Iterable[StrPath] = (),
@@ -57,7 +58,7 @@ def audit(
     folder = Path(cwd or ".").resolve()
     versions = find_versions(_text(buggy), _text(fixed), folder)
     choices = all_tests, refactor, accept_weakened, jobs, None if budget is None else str(budget)
-    request = AuditRequest(_texts(tests), tests_from, *choices, test_command)
+    request = AuditRequest(_texts(tests), tests_from, *choices, test_command, allow_empty)
     flags = {
         "base": base,
         "python": str(folder / python) if python and os.path.dirname(python) else _text(python),

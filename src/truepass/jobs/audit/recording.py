@@ -53,6 +53,9 @@ class AuditRequest:
     jobs: int | None = None
     budget: str | None = None
     test_command: str | None = None
+    allow_empty: bool = False
+    reviewer: str | None = None
+    """Who accepted the weakened tests on the pull request, and how."""
 
 
 def record_audit(
@@ -74,7 +77,8 @@ def record_audit(
     progress.stage("Copying the two versions")
     names, tests = [each.name for each in pair], list(request.tests)
     with scratch_folder() as scratch:
-        terms = Terms.read(versions, pair, scratch, request.accept_weakened)
+        accepter = "--accept-weakened" if request.accept_weakened else request.reviewer
+        terms = Terms.read(versions, pair, scratch, accepter)
         if versions.fixed.kind == "file":
             framework, files = for_two_files(), [versions.path(version) for version in pair]
             copies = framework.copy_two_files(versions.cwd, files, names[0], tests, scratch)
@@ -87,7 +91,8 @@ def record_audit(
         ignore_formatting = versions.is_change and not request.refactor
         difference = compare(framework, copies, ignore_formatting=ignore_formatting)
         record = AuditRecord(*pair, request.refactor, difference.code, not_copied=copies.too_large)
-        _refuse_identical(record, difference, versions)
+        if not (request.allow_empty and versions.is_change):
+            _refuse_identical(record, difference, versions)
         if judges_parts:
             record = changed(record, warn=terms.warn, ignored_terms=terms.ignored)
         projects = [*versions.folders, versions.project]

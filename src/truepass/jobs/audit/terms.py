@@ -25,11 +25,12 @@ class Terms:
     pair: tuple[Version, Version]
     settings: Settings
     """The base branch's, under the variables."""
-    accepts_all: bool
+    accepter: str | None
+    """The flag or the reviewer that accepts every weakened test."""
 
     @classmethod
     def read(
-        cls, versions: Versions, pair: tuple[Version, Version], scratch: Path, accepts_all: bool
+        cls, versions: Versions, pair: tuple[Version, Version], scratch: Path, accepter: str | None
     ) -> "Terms":
         """Reads the tip of the base branch, since the author chooses where to branch off."""
         repository, folder = versions.repository, scratch / "base-settings"
@@ -49,7 +50,7 @@ class Terms:
         except TruepassError:
             # The change may be the one that mends that file. Without it nothing is relaxed.
             settings = load_settings()
-        return cls(versions, pair, settings, accepts_all)
+        return cls(versions, pair, settings, accepter)
 
     @property
     def warn(self) -> tuple[str, ...]:
@@ -66,9 +67,9 @@ class Terms:
         return wanted
 
     def accepted_by(self, test: str) -> str | None:
-        """The flag, or the commit whose trailer names the test, what holds it, or `all`."""
-        if self.accepts_all:
-            return "--accept-weakened"
+        """`accepter`, or the commit whose trailer names the test, what holds it, or `all`."""
+        if self.accepter:
+            return self.accepter
         names = {test, *enclosing(test)[:-1]}
         for trailer in self._trailers if self.settings.accept_trailers else ():
             wanted = trailer.value.strip("`'\" ").rstrip("/")
@@ -81,7 +82,7 @@ class Terms:
         """What the change says about its own check."""
         own = settings_in(self.versions.project)
         names = [name for name in TERMS if own.get(name, ()) and own[name] != self._of_base(name)]
-        has_trailer = self._trailers and not self.settings.accept_trailers and not self.accepts_all
+        has_trailer = self._trailers and not self.settings.accept_trailers and not self.accepter
         return (
             *(f"`{name}`" for name in names),
             *["a commit trailer"] * bool(has_trailer),

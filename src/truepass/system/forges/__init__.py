@@ -1,1 +1,1 @@
-"""GitHub and Gitea: reading a repository's files, and opening draft pull requests."""
+"""GitHub and Gitea: reading files and reviews, opening draft pull requests, and commenting."""

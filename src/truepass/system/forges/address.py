@@ -10,6 +10,7 @@ from truepass.system.http import Http, HttpError, is_loopback
 
 GITHUB_API = "https://api.github.com"
 TOKEN_VARIABLE = "TRUEPASS_FORGE_TOKEN"
+TOKEN_VARIABLES = (TOKEN_VARIABLE, "GITEA_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 
 _GITEA_PATH, _ENTERPRISE_PATH = "/api/v1", "/api/v3"
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]{2,}):(?!//)(?P<path>.+)")

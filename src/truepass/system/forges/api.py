@@ -42,9 +42,13 @@ class Forge(AbstractContextManager["Forge"]):
     def default_branch(self) -> str:
         return self.call("GET", "", _Repository).default_branch
 
-    def call(self, method: str, path: str, kind: type[T], body: object = None) -> T:
-        """`path` goes on from /repos/OWNER/NAME."""
-        return _decoded(self._request(method, f"repos/{self.address.slug}{path}", body), kind)
+    def own_user(self, kind: type[T]) -> T:
+        return _decoded(self._request("GET", "user"), kind)
+
+    def call(self, method: str, path: str, kind: type[T], body: object = None, slug: str = "") -> T:
+        """`path` goes on from /repos/OWNER/NAME, of this repository or of `slug`."""
+        response = self._request(method, f"repos/{slug or self.address.slug}{path}", body)
+        return _decoded(response, kind)
 
     def pages(self, path: str, kind: type[T], query: Mapping[str, str]) -> Iterator[T]:
         # Gitea's links hold its public address, which need not be the one that we call.
@@ -53,19 +57,21 @@ class Forge(AbstractContextManager["Forge"]):
         for page in range(1, MOST_PAGES + 1):
             asked: dict[str, str | int] = {**query, size: 100, "page": page}
             response = self._request("GET", f"repos/{self.address.slug}{path}", query=asked)
-            yield from (items := _decoded(response, list[kind]))  # type: ignore[valid-type]
+            items = _decoded(response, list[kind] | None) or []  # type: ignore[valid-type,arg-type]
+            yield from items
             seen += len(items)
-            # Some of Gitea's lists, that of labels for one, come with a total and no links.
+            # Some of Gitea's lists have a total and no links. The timeline's total is one page's.
             total = response.headers.get("x-total-count", "")
-            if not (response.has_next_page or (items and total.isdecimal() and seen < int(total))):
+            is_short = path.endswith("/timeline") or (total.isdecimal() and seen < int(total))
+            if not (response.has_next_page or (items and is_short)):
                 return
-        raise ForgeError(f"{path} has over {MOST_PAGES:,} pages", "apply the patch by hand")
+        raise ForgeError(f"{path} has over {MOST_PAGES:,} pages", "do this step by hand")
 
     def _request(
         self, method: str, path: str, body: object = None, query: Query | None = None
     ) -> Response:
         try:
-            # Our one PATCH closes a pull request, which is safe to do twice.
+            # A PATCH closes a pull request or rewrites a comment, which is safe to do twice.
             response = self._http.request(
                 method, path, body=body, query=query, repeatable=method != "POST"
             )

@@ -15,13 +15,25 @@ class _Named(msgspec.Struct):
 
 class _Head(msgspec.Struct):
     ref: str
+    sha: str = ""
     label: str | None = None
     repo: _Named | None = None
 
 
-class _Label(msgspec.Struct):
+class PullLabel(msgspec.Struct):
     name: str
     id: int = 0
+
+
+class User(msgspec.Struct):
+    id: int
+    login: str
+    type: str = ""
+
+    @property
+    def is_bot(self) -> bool:
+        """Gitea's own users, such as the one that Actions run as, have negative ids."""
+        return self.type == "Bot" or self.id < 0
 
 
 class Pull(msgspec.Struct):
@@ -31,9 +43,14 @@ class Pull(msgspec.Struct):
     head: _Head
     title: str = ""
     draft: bool = False
-    labels: list[_Label] | None = None
+    labels: list[PullLabel] | None = None
     created_at: str = ""
     updated_at: str = ""
+    user: User | None = None
+
+    @property
+    def commit(self) -> str:
+        return self.head.sha
 
     @property
     def branch(self) -> str:
@@ -44,6 +61,10 @@ class Pull(msgspec.Struct):
     @property
     def is_untouched(self) -> bool:
         return not self.labels and bool(self.created_at) and self.created_at == self.updated_at
+
+
+def get(forge: Forge, number: int) -> Pull:
+    return forge.call("GET", f"/pulls/{number}", Pull)
 
 
 def find(forge: Forge, branches: Collection[str]) -> list[Pull]:
@@ -76,6 +97,8 @@ def close(forge: Forge, pull: Pull) -> None:
 
 def add_label(forge: Forge, pull: Pull, name: str) -> None:
     # GitHub makes a label that is missing; Gitea drops it in silence.
-    if forge.address.is_gitea and all(it.name != name for it in forge.pages("/labels", _Label, {})):
-        forge.call("POST", "/labels", _Label, {"name": name, "color": _LABEL_COLOUR})
-    forge.call("POST", f"/issues/{pull.number}/labels", list[_Label], {"labels": [name]})
+    if forge.address.is_gitea and all(
+        it.name != name for it in forge.pages("/labels", PullLabel, {})
+    ):
+        forge.call("POST", "/labels", PullLabel, {"name": name, "color": _LABEL_COLOUR})
+    forge.call("POST", f"/issues/{pull.number}/labels", list[PullLabel], {"labels": [name]})

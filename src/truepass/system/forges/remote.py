@@ -44,7 +44,7 @@ class Remote:
         objects = repository.git("rev-parse", "--path-format=absolute", "--git-path", "objects")
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(objects.stdout)
-        env = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects"), **_sign_in(url, address)}
+        env = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects"), **sign_in(url, address)}
         if not repository.try_git("var", "GIT_COMMITTER_IDENT").ok:
             env |= _DEFAULT_IDENTITY
         return cls(Repository(repository.root, tuple(env.items())), url, scratch)
@@ -92,7 +92,7 @@ class Remote:
         return done.text
 
 
-def _sign_in(url: str, address: ForgeAddress) -> dict[str, str]:
+def sign_in(url: str, address: ForgeAddress) -> dict[str, str]:
     """Through the environment: an argument would show in process lists."""
     if not address.token or not address.serves(url) or urlsplit(url).password:
         return {}

@@ -106,8 +106,10 @@ def harmless_environment(allowed: Iterable[str] = ()) -> dict[str, str]:
 
 
 def matching_variables(patterns: Iterable[str]) -> dict[str, str]:
-    # Tests that could read the signing key could seal any result.
-    names = [name for name in os.environ if name != "TRUEPASS_SIGN_KEY"]
+    # With these, tests could seal any result, or write to the pull request.
+    names = [
+        name for name in os.environ if name not in ("TRUEPASS_SIGN_KEY", "TRUEPASS_FORGE_TOKEN")
+    ]
     return {
         name: os.environ[name] for pattern in patterns for name in fnmatch.filter(names, pattern)
     }

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import groupby
 
-from truepass.core.verdict import Verdict
+from truepass.core.verdict import Judgement, Verdict
 from truepass.records.audit import (
     Assessed,
     AuditRecord,
@@ -29,7 +29,8 @@ _STYLES = {PartStatus.UNTESTED: "bold yellow", PartStatus.OUTSIDE: "dim", PartSt
 _MOST_UNTESTED = 30
 
 
-def show_audit(page: Page, record: AuditRecord, outcome: Outcome) -> None:
+def show_audit(page: Page, record: AuditRecord, outcome: Outcome | Judgement) -> None:
+    """A judgement alone is of a run that was not stored."""
     findings = [each for each in outcome.findings if each.code not in SHOWN_AS_PARTS]
     if record.changed or page.verbose:
         _show_parts(page, assess_parts(record), outcome)
@@ -45,11 +46,12 @@ def show_audit(page: Page, record: AuditRecord, outcome: Outcome) -> None:
     rest = f"; {len(record.also_passed):,} more passed" if record.also_passed else ""
     page.line(", ".join(f"{counts[kind]:,} {kind}" for kind in shown) + rest)
     page.verdict(outcome)
-    versions = f"{named(record.buggy)} against {named(record.fixed)}"
-    page.footer(outcome, versions, environment=record.environment)
+    if isinstance(outcome, Outcome):
+        versions = f"{named(record.buggy)} against {named(record.fixed)}"
+        page.footer(outcome, versions, environment=record.environment)
 
 
-def _show_parts(page: Page, parts: list[Assessed], outcome: Outcome) -> None:
+def _show_parts(page: Page, parts: list[Assessed], outcome: Outcome | Judgement) -> None:
     for status, group in groupby(parts, lambda each: each.status):
         alike = list(group)
         most = _MOST_UNTESTED if status is PartStatus.UNTESTED else SHOWN
