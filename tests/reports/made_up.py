@@ -39,6 +39,7 @@ def trial(id, label, text="assert 5 == 6", line=3):
         "effective": (failed, passed),
         "misguided": (passed, failed),
         "both_pass": (passed, passed),
+        "both_fail": (failed, failed),
         "skipped": (RunResult(Status.SKIPPED, reason=text),) * 2,
         "unrunnable": (RunResult(Status.UNRUNNABLE, reason=text),) * 2,
     }[label]
