@@ -374,7 +374,7 @@ def test_a_survivor_with_a_witness_is_shown_first_and_the_witness_is_true(projec
     project.write({"shop.py": code, "test_shop.py": tests})
     # A busy machine must not cut the search short.
     monkeypatch.setattr("truepass.jobs.mutate.witnesses.LEAST_SECONDS", 120)
-    monkeypatch.setattr("truepass.jobs.mutate.witnesses._SECONDS_TO_VARY", 120)
+    monkeypatch.setattr("truepass.jobs.mutate.witnesses._SECONDS_TO_VARY", 3)
     request = MutateRequest(operators=("comparison",), jobs=1)
 
     _, outcome = run_mutate(project.root, request, {"python": sys.executable})
