@@ -357,10 +357,14 @@ def test_a_run_in_which_every_test_is_skipped_is_no_pass(shop):
 
 def test_an_example_is_outside_but_data_beside_it_is_not(shop):
     shop.write({"examples/use.py": "print(1)", "examples/rates.json": "{}"})
+    shop.write({"performance/benchmark.py": "print(2)", "performance/reviews.py": "print(3)"})
 
     found = statuses(shop.run("audit", "--json"))
 
-    assert found == {"print(1)": "outside", "examples/rates.json": "untested"}
+    assert found == {
+        **dict.fromkeys(("print(1)", "print(2)"), "outside"),
+        **dict.fromkeys(("print(3)", "examples/rates.json"), "untested"),
+    }
 
 
 def test_a_commit_of_line_ends_alone_passes(shop):

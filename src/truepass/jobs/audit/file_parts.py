@@ -42,7 +42,8 @@ _FOR_OTHER_TOOLS = tuple(
     )
 )
 _FOR_DEVELOPERS = re.compile(
-    r"(\.\./)*((bench(marks?)?|asv_bench|examples?|docs?|\.[\w-]+)/.*|(setup|noxfile|versioneer)\.\w+)"
+    r"(\.\./)*((bench(marks?)?|asv_bench|examples?|docs?|\.[\w-]+)/.*"
+    r"|perf(ormance)?/(bench|profil)[^/]*|(setup|noxfile|versioneer)\.\w+)"
 )
 _VERSION_FILE = re.compile(r"(.*/)?\.?version(\.txt)?", re.IGNORECASE)
 
