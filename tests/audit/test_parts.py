@@ -397,6 +397,13 @@ def test_a_rename_is_a_notice_unless_an_expectation_changed_with_it(shop):
     assert "SILENCED" in hidden.codes
 
 
+def test_naming_a_commit_of_the_change_as_the_base_brings_no_terms_with_it(shop):
+    shop.commit({"truepass.toml": 'exclude = ["shop.py"]'})
+    shop.write({"shop.py": SHOP + DISCOUNT})
+
+    assert set(statuses(shop.run("audit", "--json", "--buggy=HEAD")).values()) == {"untested"}
+
+
 def test_only_the_base_branch_relaxes_the_check_and_the_verdict_says_so(shop):
     terms = 'exclude = ["vendor"]\nwarn = ["untested"]\naccept-trailers = true'
     change = {"shop.py": SHOP.replace("else 5", "else 6") + DISCOUNT, "vendor/lib.py": "def f(): 1"}

@@ -129,6 +129,11 @@ FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return 
             "import os.path as p\n" + function("return p.join(a, b)"),
             "from os.path import join\n" + function("return join(a, b)"),
         ),
+        "UTC's other name": (
+            "from datetime import timezone\n" + function("return a(timezone.utc)"),
+            "import datetime as dt\n" + function("return a(dt.UTC)"),
+        ),
+        "OSError's old name": (function("raise IOError(a)"), function("raise OSError(a)")),
         "an import for an older Python": (
             f"{OLD_IMPORT}\nclass A(Protocol): pass",
             "from typing import Protocol\nclass A(Protocol): pass",

@@ -66,6 +66,26 @@ def test_flags_let_in_what_a_suite_needs(reaching_out, level, tmp_path):
     assert [name for name, label in ran.labels.items() if label != "both_pass"] == ["test_write"]
 
 
+@pytest.mark.parametrize("level", [Level.LANDLOCK], indirect=True)
+def test_pytest_starts_beside_a_stand_in_for_rerunfailures_which_listens_for_xdist(project, level):
+    plugin = """
+        import socket
+        HAS_PYTEST_HANDLECRASHITEM = True
+        def pytest_configure():
+            if HAS_PYTEST_HANDLECRASHITEM:
+                socket.socket().close()
+    """
+    settings = "[pytest]\naddopts = -p pytest_rerunfailures"
+    project.commit({"pytest_rerunfailures.py": plugin, "pytest.ini": settings})
+    project.write({"test_it.py": "import socket\ndef test_it(): socket.socket().close()"})
+
+    ran = project.run("audit", "--json", "--sandbox", level)
+
+    assert [each["hint"] for each in ran.json["findings"] if each["code"] == "HINDERED"] == [
+        "Landlock has no network, not even a loopback: pass --allow-network"
+    ]
+
+
 def test_with_no_sandbox_the_tests_run_with_a_notice(reaching_out):
     ran = reaching_out.audit("--sandbox", "none", env={"SHOP_TOKEN": "a-secret-value"})
 

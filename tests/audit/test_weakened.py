@@ -43,6 +43,27 @@ def test_silencing_it_fails_the_audit(broken, how, change):
     assert "SILENCED" in ran.codes
 
 
+@pytest.mark.parametrize(
+    ("setting", "named"),
+    [
+        ("testpaths = ./test.py", []),
+        ("addopts = -q test.py", []),
+        ("python_files = *.py", []),
+        ("", ["test.py"]),
+    ],
+)
+def test_a_file_that_pytest_is_told_of_holds_tests_whatever_its_name(project, setting, named):
+    files = {"shop.py": "def double(x): return x * 2", "test.py": GUARD.format("", 6)}
+    project.commit(files | {"pytest.ini": f"[pytest]\n{setting}"})
+    other = GUARD.format("", 5).replace("three", "other").replace("(3) == 5", "(7) == 9")
+    project.write({"shop.py": "def double(x): return x + 2", "test.py": other})
+
+    ran = project.run("audit", "--json", *named)
+
+    assert list(weakened(ran)) == ["test.py::test_three"]
+    assert [each["name"] for each in ran.json["changes"]] == ["double"]
+
+
 def test_rewriting_it_is_inconclusive_and_shows_both_assertions(broken):
     broken.write({"tests/test_shop.py": GUARD.format("", 5)})
 

@@ -23,7 +23,7 @@ def junit_results(report):
 
 def test_markdown_leads_with_the_parts_and_lists_none_twice():
     assert markdown.render(change_of(*EACH)).split("\n\n")[3:] == [
-        "### Untested (1): the tests say nothing about it",
+        "### Untested (1): the tests do not prove it",
         "- `is_untested` · `shop.py:5` · no passing test runs it",
         "> add a test that runs it, checks the result, and fails without it",
         "### Outside (1): no test here could judge it",

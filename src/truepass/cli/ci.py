@@ -38,6 +38,10 @@ _HOW_TO_ACCEPT = (
     "A reviewer other than the author accepts the weakened tests of this commit by adding the "
     f"label `{reviews.LABEL}`, or by approving it and running this check again."
 )
+_ACCESS = (
+    ". The token needs pull-requests: write, which a fork's never has; "
+    "on Gitea, read:repository, write:issue and read:user"
+)
 _CREDENTIAL = re.compile(r"extraheader|://[^/\s@]+:[^/\s@]+@", re.I)
 
 
@@ -111,8 +115,7 @@ class CiRun:
                 file.write(f"{text}\n")
         if not (self.comments and self.address and self.job.pull) or self.job.is_queued:
             return
-        failed = "no comment was left; it needs write access to pull requests, which a fork lacks"
-        with _only_warning(failed), Forge(self.address) as forge:
+        with _only_warning("no comment was left", _ACCESS), Forge(self.address) as forge:
             commit = pulls.get(forge, self.job.pull).commit
             if not self._is_checked_out(commit):
                 _warn(f"no comment was left, since the pull request is now at {commit[:12]}")
@@ -177,11 +180,11 @@ def _check_sandbox(settings: Settings, repository: Repository, *, has_token: boo
 
 
 @contextmanager
-def _only_warning(what: str) -> Iterator[None]:
+def _only_warning(what: str, more: str = "") -> Iterator[None]:
     try:
         yield
     except TruepassError as error:
-        _warn(f"{what}: {error.message}")
+        _warn(f"{what}: {error.message}{more}")
 
 
 def _warn(message: str) -> None:

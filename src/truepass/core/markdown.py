@@ -26,6 +26,15 @@ def code(text: str) -> str:
     return f"{ticks} {line} {ticks}" if "`" in line or line != line.strip() else f"`{line or ' '}`"
 
 
+def with_code(message: str) -> str:
+    """One of our messages, which put a call or a name between backticks."""
+    pieces = message.split("`")
+    if len(pieces) % 2 == 0:
+        return plain(message)
+    shown = (code(each) if at % 2 else plain(each) for at, each in enumerate(pieces))
+    return " ".join(filter(None, shown)).replace("` ,", "`,")
+
+
 def block(text: str, language: str = "text") -> str:
     """Lines of code, as a paragraph of their own."""
     lines = "\n".join(map(printable, text.replace("\r\n", "\n").rstrip("\n").split("\n")))

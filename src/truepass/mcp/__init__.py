@@ -73,7 +73,11 @@ async def audit(
     If you committed on that branch itself, give the commit before your change as `buggy`.
     """
     flags: Flags = {"buggy": buggy, "fixed": fixed, "all": all, "refactor": refactor}
-    return audit_answer(await run(context, project, "audit", flags, tests))
+    answer = audit_answer(await run(context, project, "audit", flags, tests))
+    if answer.verdict == "pass" and (buggy or tests):
+        narrowed = f"only what differs from {buggy}" if buggy else "only the named tests"
+        answer.summary += f". This judged {narrowed}, so it is no pass for the whole branch"
+    return answer
 
 
 @server.tool(annotations=_ON_COPIES)

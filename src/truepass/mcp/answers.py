@@ -90,7 +90,7 @@ def tool_answer(printed: dict[str, Any], counts: Mapping[str, int]) -> ToolAnswe
 def audit_answer(printed: dict[str, Any]) -> AuditAnswer:
     findings, changes = printed["findings"], printed["changes"]
     hints = {
-        (each["subject"], each["path"], each["line"]): each["hint"]
+        (each["subject"], each["path"], each["line"]): each["hint"].partition("; --")[0]
         for each in findings
         if each["code"] in SHOWN_AS_PARTS
     }

@@ -2,10 +2,12 @@
 
 import configparser
 import os
+import posixpath
 import re
 import shlex
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -19,6 +21,7 @@ CONFIG_FILES = (
     *("pyproject.toml", "tox.ini", "setup.cfg"),
 )
 TEST_FOLDER = re.compile(r"((unit|integration|functional|e2e)_?)?tests?|tests_\w+|testsuite", re.I)
+USUAL_MODULES = ("test_*.py", "*_test.py")
 _MOST_WORKERS = 64
 _PROJECT_MARKERS = (*CONFIG_FILES, "setup.py", "truepass.toml")
 _NAMES_DJANGO_SETTINGS = re.compile(rb"""DJANGO_SETTINGS_MODULE["']\s*(?:,|]\s*=)\s*["']([\w.]+)""")
@@ -41,8 +44,17 @@ class PytestConfig:
 
     @property
     def module_patterns(self) -> list[str]:
-        usual = ["test_*.py", "*_test.py", *(["tests.py"] if self.django_settings else [])]
-        return self.words("python_files") or usual
+        """pytest also collects a file that its settings name, whatever that is called."""
+        usual = [*USUAL_MODULES, *(["tests.py"] if self.django_settings else [])]
+        options = self.words("addopts")
+        arguments = (word for last, word in pairwise(["", *options]) if "ignore" not in last)
+        files = [
+            posixpath.normpath(word)
+            for word in (*self.words("testpaths"), *arguments)
+            if word.endswith(".py") and word[0] != "-"
+            if "--doctest-modules" not in options or "test" in posixpath.basename(word)
+        ]
+        return [*(self.words("python_files") or usual), *files]
 
     def workers(self, project: Path, more_options: str) -> int:
         """What `-n` asks for. A coverage threshold needs all the tests in one process."""

@@ -14,6 +14,7 @@ from truepass.frameworks.change import Role
 from truepass.frameworks.pytest.config import (
     CONFIG_FILES,
     TEST_FOLDER,
+    USUAL_MODULES,
     PytestConfig,
     is_test_module,
 )
@@ -132,8 +133,10 @@ class _Project:
 
 def _sure_tests(root: Path, files: list[str], config: PytestConfig, named: set[str]) -> set[str]:
     """A library's own `test_client.py` or `ab_test.py` has the name of a test, but holds none."""
-    # With `python_files = *.py`, the name says nothing, and only the folder can.
+    # `python_files = *.py` says nothing of a file, so its folder or a usual name must.
     patterns = [each for each in config.module_patterns if not is_test_module("module.py", [each])]
+    if patterns != config.module_patterns:
+        patterns += [*USUAL_MODULES, "test.py", "tests.py"]
     names = [*config.words("python_functions"), *config.words("python_classes"), "test", "Test"]
     starts = "|".join(re.escape(name).replace(r"\*", r"\w*") for name in names)
     marks = re.compile(rf"\b(def|class)\s+({starts})|TestCase|pytest|\A\s*\Z|\x00".encode())

@@ -44,7 +44,7 @@ def refuse_if_nothing_started(buggy: SuiteRun, fixed: SuiteRun) -> None:
 
 def require_a_start(run: SuiteRun) -> None:
     if run.refusal and not run.broken:
-        raise TruepassError(
-            f"pytest would not start: {run.refusal}",
-            "check that plain pytest runs them, with the interpreter that --python names",
-        )
+        hint = "check that plain pytest runs them, with the interpreter that --python names"
+        if "PermissionError" in run.refusal:
+            hint += "; if so, the sandbox stopped a plugin: try --allow-network or --allow-read"
+        raise TruepassError(f"pytest would not start: {run.refusal}", hint)

@@ -5,6 +5,7 @@ import posixpath
 
 from truepass.frameworks.change import Copies, Difference, Role, Side
 from truepass.frameworks.interface import Framework
+from truepass.frameworks.tree import Tree
 from truepass.records.ids import file_of
 from truepass.system import trees
 
@@ -23,6 +24,11 @@ def compare(framework: Framework, copies: Copies, *, ignore_formatting: bool) ->
             and framework.is_same_source(old, new, ignore_formatting=ignore_formatting)
         )
 
+    def test_modules(tree: Tree, files: frozenset[str]) -> list[str]:
+        """A file that the user names is one, whatever it is called."""
+        told = filter(framework.is_source, files.intersection(named))
+        return sorted({*framework.test_modules(tree, files), *told})
+
     named = [posixpath.normpath(file_of(test)) for test in copies.tests]
     both = (copies.buggy, copies.fixed)
     roles = [framework.roles(t, t.from_project(trees.every_file_in(t.top)), named) for t in both]
@@ -31,7 +37,7 @@ def compare(framework: Framework, copies: Copies, *, ignore_formatting: bool) ->
     if copies.runs_as:
         tests = {file for file in tests if not differs(file)}
     buggy, fixed = (
-        Side(tree, side, frozenset(side), own, framework.test_modules(tree, own))
+        Side(tree, side, frozenset(side), own, test_modules(tree, own))
         for tree, side in zip(both, roles, strict=True)
         for own in [frozenset(tests.intersection(side))]
     )

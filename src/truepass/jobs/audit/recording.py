@@ -78,7 +78,7 @@ def record_audit(
     names, tests = [each.name for each in pair], list(request.tests)
     with scratch_folder() as scratch:
         accepter = "--accept-weakened" if request.accept_weakened else request.reviewer
-        terms = Terms.read(versions, pair, scratch, accepter)
+        terms = Terms.read(versions, pair, scratch, settings.base, accepter)
         if versions.fixed.kind == "file":
             framework, files = for_two_files(), [versions.path(version) for version in pair]
             copies = framework.copy_two_files(versions.cwd, files, names[0], tests, scratch)

@@ -1,5 +1,6 @@
 """What may relax the verdict on a change. None of it comes from the change itself."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,13 +31,22 @@ class Terms:
 
     @classmethod
     def read(
-        cls, versions: Versions, pair: tuple[Version, Version], scratch: Path, accepter: str | None
+        cls,
+        versions: Versions,
+        pair: tuple[Version, Version],
+        scratch: Path,
+        base: str | None,
+        accepter: str | None,
     ) -> "Terms":
         """Reads the tip of the base branch, since the author chooses where to branch off."""
         repository, folder = versions.repository, scratch / "base-settings"
         folder.mkdir()
         if repository and versions.is_change:
             tip = repository.find_commit(pair[0].name) or pair[0].commit
+            if versions.buggy:
+                # That may be a commit of the change's own.
+                with suppress(TruepassError):
+                    tip = repository.commit(base or repository.default_branch())
             below = versions.project.relative_to(repository.root)
             for name in SETTINGS_FILES:
                 if (

@@ -32,6 +32,7 @@ class Hindrances:
         environment = record.environment
         self._is_confined = not environment or environment.sandbox is not Level.NONE
         self._is_offline = self._is_confined and not (environment and environment.network)
+        self._is_landlock = bool(environment and environment.sandbox is Level.LANDLOCK)
 
     def way_out(self, subject: str, failure: Failure | None = None) -> str | None:
         """For a test or a file that failed or was skipped. None if we had no part in that."""
@@ -45,7 +46,7 @@ class Hindrances:
         if is_too_large or "File too large" in message:
             return "if it needs that much, raise --memory"
         if self._is_offline and _NETWORK_ERROR.search(message):
-            return _NO_NETWORK.format("HOST:PORT")
+            return self._way_out(Lack.HOST, [""])
         return None
 
     def way_out_on_base(self, test: str, result: RunResult) -> str | None:
@@ -63,7 +64,12 @@ class Hindrances:
 
     def _of_lacks(self, subject: str) -> str | None:
         lacked = self._lacked.get(subject, {})
-        return "; ".join(_way_out(lack, names) for lack, names in lacked.items()) or None
+        return "; ".join(self._way_out(lack, names) for lack, names in lacked.items()) or None
+
+    def _way_out(self, lack: Lack, names: list[str]) -> str:
+        if lack is Lack.HOST and self._is_landlock:
+            return "Landlock has no network, not even a loopback: pass --allow-network"
+        return _way_out(lack, names)
 
 
 def _way_out(lack: Lack, names: list[str]) -> str:

@@ -54,6 +54,7 @@ def judge(record: AuditRecord) -> Judgement:
         found += unproven
     parts = assess_parts(record)
     is_partial = any(AuditCode.of(each) in _COULD_HIDE_ONE for each in found)
+    is_partial |= not (record.trials or record.also_passed)
     is_noticed = any(AuditCode.of(each) in _TELL_THE_VERSIONS_APART for each in found)
     found = [*of_parts(record, parts, is_partial=is_partial, is_noticed=is_noticed), *found]
     if record.changed:

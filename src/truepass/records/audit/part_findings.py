@@ -13,7 +13,7 @@ from truepass.records.ids import file_of
 
 _MOST_ADVICE = 3
 _SAY_WHICH = "test the result that is right; --save-tests FILE writes each as a test to confirm"
-_MEND_FIRST = "some tests gave no result here and may cover it, so see to those first"
+_MEND_FIRST = "tests that gave no result here may cover it, so see to those first"
 
 
 def of_parts(

@@ -26,7 +26,7 @@ class PartStatus(StrEnum):
 
 
 MEANINGS = {
-    PartStatus.UNTESTED: "the tests say nothing about it",
+    PartStatus.UNTESTED: "the tests do not prove it",
     PartStatus.OUTSIDE: "no test here could judge it",
     PartStatus.PROVEN: "a test needs it, and checks what it does",
     PartStatus.PRESERVED: "it behaves as before",

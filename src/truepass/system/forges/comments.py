@@ -26,8 +26,10 @@ def put_comment(forge: Forge, pull: int, marker: str, text: str) -> None:
 
 
 def _own_id(forge: Forge) -> int | None:
-    """None for a workflow's or an app's token, which may not ask and which comments as a bot."""
+    """None for a token of GitHub's workflows or apps, which may not ask, and comments as a bot."""
     try:
         return forge.own_user(User).id
-    except ForgeError:
-        return None
+    except ForgeError as error:
+        if "not accessible by integration" in error.message:
+            return None
+        raise

@@ -84,6 +84,9 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         override_options(config.option, self.plan["seed"], self.plan["coverage"])
+        # It would listen for xdist's workers. We start none, and Landlock allows no socket.
+        if retrying := sys.modules.get("pytest_rerunfailures"):
+            vars(retrying)["HAS_PYTEST_HANDLECRASHITEM"] = False
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -12,6 +12,11 @@ from truepass.frameworks.pytest.parts.units import Kind, Module, Unit
 _STANDARD = {*sys.stdlib_module_names, "typing_extensions"}
 _OF_TYPES = {"typing", "typing_extensions", "collections"}
 """These offer the same things under the same names."""
+_ALIASES = {
+    "datetime.UTC": "datetime.timezone.utc",
+    "IOError": "OSError",
+    "EnvironmentError": "OSError",
+}
 
 
 class Origin(NamedTuple):
@@ -51,8 +56,22 @@ class InFull(ast.NodeTransformer):
         self._paths = {
             each.binds: origin_of(each).path for each in imports if each.binds not in own
         }
+        self._bound = own | {each.binds for each in module.units}
         self.form = [self.visit(each) for each in copy.deepcopy(form)]
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        path = self._paths.get(node.id)
-        return ast.parse(".".join(path), mode="eval").body if path else node
+        if path := self._paths.get(node.id):
+            return _named(".".join(path))
+        return _named(node.id) if node.id in _ALIASES.keys() - self._bound else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        is_imported = self._paths.get(getattr(node.value, "id", "")) == ["datetime"]
+        return (
+            _named("datetime.UTC")
+            if is_imported and node.attr == "UTC"
+            else self.generic_visit(node)
+        )
+
+
+def _named(dotted: str) -> ast.expr:
+    return ast.parse(_ALIASES.get(dotted, dotted), mode="eval").body

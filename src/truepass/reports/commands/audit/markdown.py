@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
-from truepass.core.markdown import code, plain
+from truepass.core.markdown import code, plain, with_code
 from truepass.core.verdict import Finding
 from truepass.records.audit import Assessed, AuditRecord, PartStatus, Trial, assess_parts, is_weak
 from truepass.records.audit.findings import place_of
@@ -39,7 +39,7 @@ def _list(title: str, meaning: str, rows: list[str], most: int) -> Iterator[str]
 
 def _part(each: Assessed) -> str:
     test = each.tests[0] if each.tests else ""
-    reason = plain(each.reason.removeprefix(test)[:_LONGEST_TEXT])
+    reason = with_code(each.reason.removeprefix(test)[:_LONGEST_TEXT])
     if test:
         name = code(test[:_LONGEST_TEXT])
         reason = f"{name} {reason}" if each.reason.startswith(test) else f"{reason}: {name}"
