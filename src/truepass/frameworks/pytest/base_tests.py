@@ -8,7 +8,7 @@ from functools import cached_property
 
 from truepass.frameworks.change import Difference, Restoration, Role
 from truepass.frameworks.pytest import doctests
-from truepass.frameworks.pytest.config import read_config
+from truepass.frameworks.pytest.config import is_test_module, read_config
 from truepass.frameworks.pytest.touched_tests import quoted_in, samples_near, served_by
 from truepass.records.ids import enclosing
 
@@ -65,6 +65,9 @@ class _Base:
         return samples_near(self._side, touched | below)
 
     def omits(self, module: str) -> bool:
+        """Whether pytest runs it only when it is named."""
+        if not is_test_module(module, self.config.module_patterns):
+            return True
         paths = [posixpath.normpath(path) for path in self.config.words("testpaths")]
         places = enclosing(module)
         return bool(paths) and not any(fnmatch(place, path) for place in places for path in paths)
