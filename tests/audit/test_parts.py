@@ -397,6 +397,26 @@ def test_a_rename_is_a_notice_unless_an_expectation_changed_with_it(shop):
     assert "SILENCED" in hidden.codes
 
 
+@table(
+    ("code", "expected", "finding"),
+    {
+        "a release": (SHOP, "5", "ADAPTED"),
+        "one that also changes a result": (SHOP.replace("else 5", "else 6"), "5", "MISGUIDED"),
+        "one that also edits the test": (SHOP, "5.0", "REWRITTEN"),
+    },
+)
+def test_a_test_of_the_version_number_may_follow_it(shop, code, expected, finding):
+    tests = TESTS + "\ndef test_version():\n    assert shop.__version__ == '1.4.0'\n"
+    shop.commit({"shop.py": f"__version__ = '1.4.0'\n{SHOP}", "tests/test_shop.py": tests})
+    tests = tests.replace("1.4.0", "1.5.0rc1").replace("== 5", f"== {expected}")
+    shop.write({"shop.py": f"__version__ = '1.5.0rc1'\n{code}", "tests/test_shop.py": tests})
+
+    ran = shop.run("audit", "--json", "--base", "HEAD")
+
+    assert finding in ran.codes
+    assert (ran.exit_code == 0) is ("REWRITTEN" not in ran.codes) is (finding == "ADAPTED")
+
+
 def test_naming_a_commit_of_the_change_as_the_base_brings_no_terms_with_it(shop):
     shop.commit({"truepass.toml": 'exclude = ["shop.py"]'})
     shop.write({"shop.py": SHOP + DISCOUNT})

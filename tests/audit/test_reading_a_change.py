@@ -298,6 +298,12 @@ def test_it_only_looks_harmless(before, after, name):
         "None for truth": (["if a: g()"], ["if a is not None: g()"]),
         "a copy, dropped": (["b.stock = dict(a)"], ["b.stock = a or {}"]),
         "a copy, added": (["for x in a: g(x)"], ["for x in list(a): g(x)"]),
+        "a computed value for a name": (["return a in (A, B)"], ["return a in (type(b), B)"]),
+        "a name for a computed value": (["return 2 * size(b)"], ["return 2 * SIZE"]),
+        "recursion, amid a refactoring": (
+            ["return a.is_blank or a.last.is_blank"],
+            ["if a.is_blank: return True", "return f(a.last)"],
+        ),
         "a negation": (["if a: g()"], ["if not a: g()"]),
         "one more statement": (["g(a)"], ["g(a)", "h(a)"]),
         "a guard taken out": (["if b: raise Denied", "return a"], ["return a"]),

@@ -33,3 +33,16 @@ def test_the_files_of_each_role(project, role):
     assert {file: roles[file].name for file in ROLES[role].split()} == dict.fromkeys(
         ROLES[role].split(), role
     )
+
+
+@pytest.mark.parametrize(
+    ("other", "role"),
+    [("mkdocs.yml", "DOCUMENT"), ("docs/conf.py", "DOCUMENT"), ("a.yml", "CODE")],
+)
+def test_a_page_that_code_names_is_code_unless_it_is_published(project, other, role):
+    files = {"export.py": "copy('README.md', 'docs/index.md')", "docs/index.md": "", other: ""}
+    project.write(files)
+
+    roles = find_roles(Tree(project.root, project.root), files, PytestConfig())
+
+    assert roles["docs/index.md"].name == role

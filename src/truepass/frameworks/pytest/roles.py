@@ -120,10 +120,20 @@ class _Project:
         return file in self._sure_tests or not self._test_folders.isdisjoint(enclosing(file)[1:-1])
 
     def _is_named_by_code(self, file: str) -> bool:
-        """By its own name or its folder's. A web application's `/docs` is not the manual."""
+        """By its own name or its folder's. A web application's `/docs` is not the manual.
+
+        What names a page that Sphinx or MkDocs publishes is taken for a tool of that manual.
+        """
         is_in_the_manual = re.fullmatch(r"(\.\./)*docs?/.*\.(md|rst|adoc|png|jpe?g|gif|svg)", file)
+        if is_in_the_manual and self._builds_a_manual:
+            return False
         names = set(file.split("/")[-1 if is_in_the_manual else -2 :]) - {"doc", "docs", ".."}
         return not names.isdisjoint(self._names_in_code)
+
+    @cached_property
+    def _builds_a_manual(self) -> bool:
+        settings = re.compile(r"(\.\./)*(mkdocs\.ya?ml|docs?/(source/)?conf\.py)")
+        return any(map(settings.fullmatch, self.files))
 
     @cached_property
     def _names_in_code(self) -> set[str]:

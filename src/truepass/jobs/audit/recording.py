@@ -271,9 +271,10 @@ class _Audit:
         names |= {Path(place).stem for place in gone if place not in kept}
         named = (p for p in self.parts or () if p.old_name != p.record.name.rpartition(".")[2])
         renamed = {part.old_name for part in named if part.old_name}
+        release = weakening.release_in([part.record for part in self.parts or ()])
         tools = self.framework, self.runner
         comparison = weakening.Comparison(
-            *tools, self.difference, old.suite, old.run, new, names, renamed
+            *tools, self.difference, old.suite, old.run, new, names, renamed, release
         )
         found = list(comparison.weakened())
         if self.parts is not None and not is_partial:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -11,12 +11,13 @@ from truepass.core.errors import TruepassError
 from truepass.core.text import around_the_difference, some
 from truepass.frameworks.change import Difference, Restoration
 from truepass.frameworks.interface import Framework, Runner, Selection, Suite, SuiteRun
-from truepass.records.audit import How, Weakened
+from truepass.records.audit import How, Part, Weakened
 from truepass.records.ids import enclosing, file_of, function_of, has_case, is_file
 from truepass.records.results import Failure, Status
 
 _MOST_LINES_SHOWN = 3
 _SEED = 1
+_VERSION = re.compile(r"\d+\.\d[\w.+-]*")
 
 
 @dataclass
@@ -81,6 +82,8 @@ class Comparison:
     """The names of the code that the change removed."""
     renamed: Set[str]
     """The old names of what it renamed."""
+    release: tuple[str, str] | None
+    """The old and the new version number, if the change can alter nothing else."""
 
     def __post_init__(self) -> None:
         old_root, new_root = self.old_tests.tree.project, self.difference.fixed.tree.project
@@ -151,6 +154,8 @@ class Comparison:
         return {"", *self.renamed, *(name.rpartition(".")[2] for name in quoted)}
 
     def _is_adapted(self, test: str, how: How, failure: Failure) -> bool:
+        if how is How.REWRITTEN and self._follows_the_release(test):
+            return True
         if not self.framework.is_wiring(failure):
             return False
         missing = re.findall(r"'(?:[\w.]+\.)?(\w+)'", failure.message)
@@ -160,6 +165,15 @@ class Comparison:
             return False
         old, new = (source(file_of(test)) for source in (self._old_source, self._new_source))
         return new.keeps_all_of(test, old, test, self._gone)
+
+    def _follows_the_release(self, test: str) -> bool:
+        """Whether its file has the new version number for the old one, and no other edit."""
+        if not self.release:
+            return False
+        file, (was, now) = file_of(test), map(str.encode, self.release)
+        path, new = self.old_tests.tree.project / file, self.difference.fixed.read(file)
+        old = path.read_bytes() if path.is_file() else new
+        return old != new and old.replace(was, now) == new
 
     def _how(self, test: str) -> How | None:
         if result := self.new.results.get(test):
@@ -209,6 +223,17 @@ class Comparison:
     def _changed_support(self) -> list[str]:
         modules = {*self.difference.buggy.test_modules, *self.difference.fixed.test_modules}
         return sorted(self.difference.tests - modules)
+
+
+def release_in(parts: Sequence[Part]) -> tuple[str, str] | None:
+    """The one version number that these take out and the one that they put in, if all are inert."""
+    lines = [line for part in parts for line in part.diff]
+    old, new = (
+        {number for line in lines if line[0] == sign for number in _VERSION.findall(line)}
+        for sign in "-+"
+    )
+    is_one = len(old - new) == len(new - old) == 1 and all(part.inert for part in parts)
+    return (min(old - new), min(new - old)) if is_one else None
 
 
 def _shortened(lines: list[str]) -> list[str]:

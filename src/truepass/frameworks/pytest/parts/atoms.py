@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from truepass.frameworks.pytest.parts.lines import is_incidental, lines_of, variables_in
-from truepass.frameworks.pytest.parts.normal_form import last_name
+from truepass.frameworks.pytest.parts.normal_form import Function, last_name
 
 Atom = tuple[str, str]
 """A kind, such as "number" or "call", and a spelling."""
@@ -33,7 +33,8 @@ _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0-9.]*[sdrif]|\{[^{}]*\}|\s+")
 
 
 def count_atoms(form: Sequence[ast.stmt], helpers: Sequence[ast.stmt]) -> Counter[Atom]:
-    own = variables_in([*form, *helpers])
+    # A call of its own name, as of itself or of its parent's method, is a call like any other.
+    own = variables_in([*form, *helpers]) - {e.name for e in form if isinstance(e, Function)}
     lines = (line for line in lines_of([*form, *helpers], 0, False) if not is_incidental(line.node))
     atoms = (atom for line in lines for atom in atoms_in(line.node))
     return Counter(

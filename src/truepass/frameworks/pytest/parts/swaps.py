@@ -12,6 +12,7 @@ from truepass.frameworks.pytest.parts.normal_form import last_name, names_in
 
 _HARMLESS_WRAPPERS = {"iter", "keys", "len", "bool", "repr"}
 _COPIES = {"list", "tuple", "dict", "set", "copy", "deepcopy"}
+_LEAVES = ast.Constant | ast.Name | ast.Attribute
 _LONGEST_SHOWN = 60
 
 
@@ -38,7 +39,8 @@ def swaps(old: ast.AST, new: ast.AST, helpers: set[str]) -> Iterator[tuple[str, 
             is_swap = True
         else:
             is_argument = isinstance(parent, ast.Call | ast.keyword)
-            is_swap = _is_leaf_edit(was, now) or (is_argument and any_telling(atoms))
+            is_a_value = is_argument or any(isinstance(each, _LEAVES) for each in (was, now))
+            is_swap = _is_leaf_edit(was, now) or (is_a_value and any_telling(atoms))
         if is_swap:
             before, after = around_the_difference(_text(was), _text(now), _LONGEST_SHOWN)
             yield f"it changes `{before}` to `{after}`", atoms
@@ -103,13 +105,10 @@ def _holds(outer: ast.AST, inner: ast.AST) -> bool:
 
 def _is_leaf_edit(old: ast.AST, new: ast.AST) -> bool:
     """The same kind of node with another operator, name or members; or one leaf for another."""
-    leaves = ast.Constant | ast.Name | ast.Attribute
     is_text = {type(old), type(new)} == {ast.Constant, ast.JoinedStr}
     if isinstance(old, ast.Call | ast.arg | ast.arguments):
         return False
-    return (
-        type(old) is type(new) or is_text or (isinstance(old, leaves) and isinstance(new, leaves))
-    )
+    return type(old) is type(new) or is_text or all(isinstance(e, _LEAVES) for e in (old, new))
 
 
 def _arguments(call: ast.AST) -> list[str]:
