@@ -88,6 +88,14 @@ DIFFERENT = {
         ("{4}", "{4,6}x?"),
         "assert not shop.ok('')",
     ),
+    "two options that the tests try one at a time": (
+        "def show(n, **how):\n    return n * how.get('times', 1) + how.get('plus', 0)",
+        (
+            "n * how.get('times', 1) + how.get('plus', 0)",
+            "(n + how.get('plus', 0)) * how.get('times', 1)",
+        ),
+        "assert shop.show(2, times=3) == 6; assert shop.show(2, plus=1) == 3",
+    ),
     "a check that is gone": (
         "def half(n):\n    if n < 0:\n        raise ValueError(n)\n    return n // 2",
         ("    if n < 0:\n        raise ValueError(n)\n", ""),
@@ -195,6 +203,21 @@ def test_parts_that_need_each_other_are_searched_through_the_tests(project):
 
     found = [each["witness"] for each in ran.json["changes"] if each["witness"]]
     assert (ran.exit_code, found[0]["before"]) == (1, "50")
+
+
+def test_a_witness_shows_what_a_new_process_gives_whatever_earlier_calls_left(project):
+    code = "U = ['g']\ndef use(unit): U[0] = unit\ndef show(n): return f'{min(n, 50)}{U[0]}'"
+    test = "assert shop.use('kg') is None; assert shop.show(7) == '7kg'"
+
+    ran = audit(project, (code, ("50", "60"), test))
+
+    witness = ran.json["changes"][0]["witness"]
+    assert pasted(code, f"import __main__ as shop\n{witness['call']}") == witness["before"]
+
+
+@pytest.mark.quick
+def test_texts_are_made_for_what_a_pattern_looks_behind_at():
+    assert "@12" in set(matching([r"(?<!@)12"], Random(1)))
 
 
 PATTERNS = st.recursive(

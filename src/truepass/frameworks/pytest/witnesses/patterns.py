@@ -44,6 +44,9 @@ def _piece(kind: str, value: Any, dice: Random) -> str:
             return _text(dice.choice(value[1]), dice)
         case "SUBPATTERN":
             return _text(value[-1], dice)
+        case "ASSERT" | "ASSERT_NOT" if dice.random() < 0.7:
+            # What stands beside a match, or must not, is where two such patterns differ.
+            return _text(value[-1], dice)
         case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
             times = min(dice.randint(value[0], value[0] + 2), value[1], 40)
             return "".join(_text(value[2], dice) for _ in range(times))[:200]

@@ -148,7 +148,7 @@ class WitnessSearch:
         path, seed = self.part.record.path, self.clues.seed + turn
         return stack.enter_context(evaluator(suite.workspace, path, edit, seed, suite.cancelled))
 
-    def _differing(self, seeds: list[str]) -> Iterator[tuple[str, Outcomes]]:
+    def _differing(self, seeds: list[str]) -> Iterator[str]:
         """Shrunk. Programs that reach new lines are varied further, the more if few others do."""
         batch, deadline = seeds, None
         corpus: dict[str, set[int]] = {}
@@ -179,7 +179,7 @@ class WitnessSearch:
             if not program.isidentifier():
                 yield self._shrunk(program, pair)
             elif all(each and _is_a_short_literal(each.shown) for each in pair):
-                yield program, pair
+                yield program
 
     def _runs_the_part(self, outcome: CallOutcome) -> bool:
         body = set(self.part.body if self.part.function else ())
@@ -229,7 +229,7 @@ class WitnessSearch:
             for node in nodes
         )
 
-    def _shrunk(self, program: str, pair: Outcomes) -> tuple[str, Outcomes]:
+    def _shrunk(self, program: str, pair: Outcomes) -> str:
         deadline = time.monotonic() + _SHRINKING_SECONDS
         waiting = smaller(program)
         for _ in range(_SHRINKING_ROUNDS):
@@ -240,14 +240,13 @@ class WitnessSearch:
                 if self._differ(found) and _raises(found) <= _raises(pair):
                     program, pair, waiting = other, found, smaller(other)
                     break
-        return program, pair
+        return program
 
-    def _confirmed(self, found: tuple[str, Outcomes]) -> Witness | None:
-        """It must come out the same every time, in new processes, on the whole versions."""
-        program, (before, after) = found
-        assert before
-        assert after
-        bodies = list(bodies_of_a_test(program, after, self._pair[1].module, self._tree))
+    def _confirmed(self, program: str) -> Witness | None:
+        """It must come out the same every time, in new processes, on the whole versions.
+
+        The search saw other values if an earlier program left state, such as a language.
+        """
         with ExitStack() as stack:
             undo = self.part.undo if self.old is self.new else {}
             versions = product((1, 2), [(self.old, undo), (self.new, {})])
@@ -255,16 +254,15 @@ class WitnessSearch:
             # Where the first run leaves state, the later ones may differ, and so it is no witness.
             repeats = run_on_each(fresh, [program] * _REPEATS)
             keys = {tuple(each and each.key for each in row) for row in repeats}
-            if keys != {(before.key, after.key) * 2}:
+            old, new = repeats[0][:2]
+            if not (old and new and self._differ((old, new))) or keys != {(old.key, new.key) * 2}:
                 return None
+            bodies = list(bodies_of_a_test(program, new, self._pair[1].module, self._tree))
             checks = run_on_each(fresh[:2], list(map(as_a_program, bodies)))
         passes = ([bool(each and not each.raised) for each in row] for row in checks)
         test = next(
             (body for body, row in zip(bodies, passes, strict=True) if row == [False, True]), None
         )
-        old, new = repeats[0][:2]
-        assert old
-        assert new
         return Witness(program, *around_the_difference(old.shown, new.shown, _LONGEST_SHOWN), test)
 
 

@@ -6,8 +6,11 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from random import Random
 from typing import Any
+
+from truepass.frameworks.pytest.parts.normal_form import last_name
 
 _ODD_CHARACTERS = " aAeEuyzZ019-_.,!?/\n\té" * 2 + "'\"\\:;#*+=%&@<>()[]{}|\r\0한"
 _LARGEST_NUMBER, _MOST_ITEMS = 10**12, 30
@@ -22,11 +25,15 @@ class Varier:
     """The literals of both versions, those that changed more often."""
 
     def varied(self, program: str, other: str = "") -> str:
-        """It may take literals from the `other` program."""
+        """It may take literals from the `other` program, and keywords of the same callee."""
         tree = _parse(program)
-        lent = (
-            list(filter(_is_variable, ast.walk(_parse(other)))) if self.dice.random() < 0.2 else []
-        )
+        theirs = list(ast.walk(_parse(other))) if self.dice.random() < 0.3 else []
+        lent = list(filter(_is_variable, theirs))
+        if options := _keywords_to_take(list(ast.walk(tree)), theirs):
+            call, keyword = self.dice.choice(options)
+            call.keywords.append(keyword)
+            if self.dice.random() < 0.5:
+                return ast.unparse(tree)
         for _ in range(self.dice.choice((1, 1, 2, 3, 5))):
             nodes = [each for each in ast.walk(tree) if _is_variable(each)]
             if nodes:
@@ -87,6 +94,20 @@ class Varier:
             others = (word[0].swapcase(), known, known.swapcase(), *beside, "")
             return text[: word.start()] + dice.choice(others) + text[word.end() :]
         return dice.choice((*edits * 3, piece, known, head, tail, text * 2, text.swapcase()))
+
+
+def _keywords_to_take(
+    ours: list[ast.AST], theirs: list[ast.AST]
+) -> list[tuple[ast.Call, ast.keyword]]:
+    """Tests try each option alone, and a change is often about two together."""
+    calls = ([each for each in nodes if isinstance(each, ast.Call)] for nodes in (ours, theirs))
+    return [
+        (call, keyword)
+        for call, other in product(*calls)
+        if last_name(call) == last_name(other)
+        for keyword in other.keywords
+        if keyword.arg not in (None, *(each.arg for each in call.keywords))
+    ]
 
 
 def constants_in(trees: Iterable[ast.AST]) -> set[Any]:
