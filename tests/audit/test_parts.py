@@ -275,6 +275,33 @@ def test_a_test_may_leave_what_is_deprecated_but_not_expect_something_else(shop)
     assert (adapted.exit_code, "REWRITTEN" in other.codes) == (0, True)
 
 
+def test_a_part_that_is_undone_with_its_caller_names_it(project):
+    code = "def _cut(n{}): return min(n, {})\ndef fee(n): return _cut(n{})"
+    test = "import shop\ndef test_fee(): assert shop.fee(3) == 3"
+    project.commit({"shop.py": code.format("", "2**99", ""), "test_shop.py": test})
+    project.write({"shop.py": code.format(", most", "most + 0", ", 2**98")})
+
+    reasons = [each["reason"] for each in project.run("audit", "--json").json["changes"]]
+
+    assert any("undone, along with _cut, with every test" in each for each in reasons), reasons
+
+
+@pytest.mark.parametrize(("sizes", "is_lost"), [("[1, 2]", False), ("[1]", True)])
+def test_ids_that_hold_the_time_stop_no_change_but_a_lost_case_does(project, sizes, is_lost):
+    test = (
+        "import pytest, time, shop\n"
+        "@pytest.mark.parametrize('n', shop.SIZES, ids=lambda n: str(time.time_ns()))\n"
+        "def test_size(n): assert n > 0\n"
+    )
+    project.commit({"shop.py": "SIZES = [1, 2]", "test_shop.py": test})
+    project.write({"shop.py": f"SIZES = {sizes}  # In metres.", "test_shop.py": test + "\n"})
+
+    ran = project.run("audit", "--json")
+
+    codes = {each["code"] for each in ran.json["findings"]}
+    assert ("UNRUNNABLE" in codes, bool(ran.exit_code)) == (is_lost, is_lost)
+
+
 def test_a_template_and_a_constant_are_undone_like_code(project):
     code = "LIMIT = {}\nRETRIES = {}\ndef page(name): return open(name).read() * LIMIT"
     project.commit({"shop.py": code.format(1, 3), "a.html": "a", "b.html": "b", "c.html": "c"})

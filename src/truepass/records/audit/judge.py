@@ -11,12 +11,12 @@ from truepass.records.audit import findings as say
 from truepass.records.audit.hindrances import Hindrances
 from truepass.records.audit.labels import Label, is_new_case, is_steady_now, is_weak, label
 from truepass.records.audit.part_findings import of_parts, parts_in_words
-from truepass.records.audit.record import WHOLE_RUN, AuditRecord, Trial
+from truepass.records.audit.record import WHOLE_RUN, AuditRecord, Observed, Trial
 from truepass.records.audit.statuses import Assessed, PartStatus, assess_parts
 from truepass.records.audit.weakened_findings import of_weakened_tests
 from truepass.records.findings import AuditCode
 from truepass.records.findings.code import Code
-from truepass.records.ids import file_of
+from truepass.records.ids import file_of, function_of, has_case
 from truepass.records.results import Cause, Failure, RunResult, Status
 from truepass.records.sandbox import Level
 
@@ -144,7 +144,24 @@ def _unsteady(record: AuditRecord, labelled: Labelled) -> Iterator[Finding]:
             yield AuditCode.STEADY_NOW.finding(message, trial.id, *say.place_of(trial))
         else:
             yield say.flaky(trial)
-    yield from map(say.unrunnable, labelled[Label.UNRUNNABLE])
+    is_strict = record.parts is None or record.refactor
+    renamed = set() if is_strict else _with_new_case_ids(record)
+    for trial in labelled[Label.UNRUNNABLE]:
+        if not (_passes_alone(trial.buggy, trial.fixed) and function_of(trial.id) in renamed):
+            yield say.unrunnable(trial)
+
+
+def _with_new_case_ids(record: AuditRecord) -> set[str]:
+    """The tests that gain as many passing cases as they lose, as when an id holds the time."""
+    gain: Counter[str] = Counter()
+    for trial in (each for each in record.trials if has_case(each.id)):
+        gain[function_of(trial.id)] += _passes_alone(trial.fixed, trial.buggy)
+        gain[function_of(trial.id)] -= _passes_alone(trial.buggy, trial.fixed)
+    return {test for test, cases in gain.items() if cases >= 0}
+
+
+def _passes_alone(one: Observed, other: Observed) -> bool:
+    return (one.result.status, other.result.status) == (Status.PASSED, Status.ABSENT)
 
 
 def _of_the_suite(

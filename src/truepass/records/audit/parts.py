@@ -100,6 +100,8 @@ class Part(Data, frozen=True, omit_defaults=True):
     """Comments that it adds to hide code from coverage or mutation."""
     used_by: tuple[str, ...] = ()
     """For a new declaration: the `key` of each changed part that uses it."""
+    undone_with: tuple[str, ...] = ()
+    """The names of the parts that cannot stay as they are when it is undone."""
     lines: tuple[int, ...] = ()
     """Where its changed statements start."""
     returns: tuple[int, ...] = ()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from truepass.core.text import count
+from truepass.core.text import count, some
 from truepass.records.audit.hindrances import Hindrances
 from truepass.records.audit.labels import Label, is_steady_now, is_weak, label
 from truepass.records.audit.parts import Attempt, Fault, Noticed, Part, PartKind, Witness
@@ -188,7 +188,8 @@ def _as_refactoring(part: Part) -> Assessed:
     # If tests pass on both versions and fail with this part alone undone, other parts make up for
     # its edit, and the tests hold them together.
     is_made_up_for = any(each.checks for each in undo_noticed_by(part))
-    undone = "it can be undone with every test still green"
+    along = f", along with {some(part.undone_with)}," if part.undone_with else ""
+    undone = f"it can be undone{along} with every test still green"
     if part.alters and not is_made_up_for:
         return _untested(part, f"{part.alters.text}, and {undone}", part.alters.line)
     if (differs := part.returned) and not is_made_up_for:
