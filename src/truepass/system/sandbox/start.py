@@ -113,8 +113,9 @@ class Confined:
     def stop(self) -> None:
         if self.popen.poll() is None and os.name == "posix":
             # Spare the supervisor for now: only it can find the orphans that it has adopted.
-            process.kill(process.family(self.popen.pid)[1:])
+            process.kill(process.paused_family(self.popen.pid)[1:])
             self.popen.terminate()
+            self.popen.send_signal(signal.SIGCONT)
             with suppress(subprocess.TimeoutExpired):
                 self.popen.wait(5)
         if self.popen.poll() is None:
