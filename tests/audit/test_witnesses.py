@@ -195,6 +195,13 @@ def test_a_check_inside_a_loop_gives_a_program():
     assert found == ["n, fee = [*[(1, 5)]][0]\nf(n)"]
 
 
+@pytest.mark.quick
+def test_a_check_after_a_step_that_may_fail_gives_a_program():
+    test = "def test_it():\n try: use('fr')\n except OSError: skip()\n else: assert f(1) == 5"
+
+    assert list(programs_in(ast.parse(test), "test_it", set())) == ["use('fr')\nf(1)"]
+
+
 def test_parts_that_need_each_other_are_searched_through_the_tests(project):
     code = "def fee(n): return _cents(n) // 100\ndef _cents(n): return 100 * min(n, 50)"
     edit = code, "def fee(n): return _cents(n)\ndef _cents(n): return min(n, 60)"
@@ -205,14 +212,16 @@ def test_parts_that_need_each_other_are_searched_through_the_tests(project):
     assert (ran.exit_code, found[0]["before"]) == (1, "50")
 
 
-def test_a_witness_shows_what_a_new_process_gives_whatever_earlier_calls_left(project):
+@pytest.mark.parametrize("edit", [("50", "60"), ("{U[0]}", "{U[0][-1]}")])
+def test_a_witness_is_true_in_a_new_process_whatever_earlier_calls_left(project, edit):
     code = "U = ['g']\ndef use(unit): U[0] = unit\ndef show(n): return f'{min(n, 50)}{U[0]}'"
-    test = "assert shop.use('kg') is None; assert shop.show(7) == '7kg'"
+    test = "shop.use('kg'); assert shop.show(7) != ''"
 
-    ran = audit(project, (code, ("50", "60"), test))
+    ran = audit(project, (code, edit, test))
 
     witness = ran.json["changes"][0]["witness"]
-    assert pasted(code, f"import __main__ as shop\n{witness['call']}") == witness["before"]
+    as_shop = "\nimport sys; sys.modules['shop'] = sys.modules[__name__]"
+    assert pasted(code + as_shop, witness["call"]) == witness["before"]
 
 
 @pytest.mark.quick

@@ -57,8 +57,8 @@ def _up_to_each_value(steps: list[ast.stmt], body: list[ast.stmt]) -> Iterator[l
                 first = ast.parse(f"{ast.unparse(target)} = [*{ast.unparse(items)}][0]").body
                 yield from _up_to_each_value([*steps, *first], inside)
                 values = []
-            case ast.Try(inside) if any(map(is_check, ast.walk(statement))):
-                yield from _up_to_each_value(steps, inside)
+            case ast.Try(inside, _, after) if any(map(is_check, ast.walk(statement))):
+                yield from _up_to_each_value(steps, [*inside, *after])
                 values = []
             case ast.Expr(ast.Constant()):
                 values = []

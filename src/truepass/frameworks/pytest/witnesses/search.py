@@ -169,6 +169,8 @@ class WitnessSearch:
                     (poor if self._is_poor(program, pair) else found).append((program, pair))
             if found:
                 yield self._shrunk(*min(found, key=_rank))
+                # If that needs state from an earlier program, the first to differ may set it.
+                yield found[0][0]
             deadline = deadline or time.monotonic() + self.clues.seconds
             if not corpus or time.monotonic() > deadline - bool(poor) * self.clues.seconds / 2:
                 break
