@@ -108,6 +108,16 @@ THE_SAME = {
         ("random.random()", "random.uniform(0, 1)"),
         "assert shop.token(1)[0] == 1",
     ),
+    "a result that holds the second": (
+        "from time import time\ndef sign(n):\n    return f'{n}.{int(time())}'",
+        ("{n}.", "{n}:"),
+        "assert shop.sign(1)[0] == '1'",
+    ),
+    "a result that holds the day": (
+        "import datetime as d\ndef name(n):\n    return f'{n}.{d.datetime.now():%Y-%m-%d}'",
+        ("{n}.", "{n}:"),
+        "assert shop.name(1)[0] == '1'",
+    ),
     "the order of a set": (
         "def unique(items):\n    return list(set(items))",
         ("set(items)", "dict.fromkeys(items)"),
@@ -168,7 +178,7 @@ def test_a_witness_fails_the_change_and_is_true_when_pasted(project, case):
 
 
 @pytest.mark.parametrize("case", THE_SAME.values(), ids=THE_SAME)
-def test_what_is_no_difference_gives_no_witness(project, case):
+def test_what_is_no_lasting_difference_gives_no_witness(project, case):
     ran = audit(project, case)
 
     record = (project.root / ran.json["package"] / "record.json").read_text()

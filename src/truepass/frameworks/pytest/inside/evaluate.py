@@ -13,6 +13,7 @@ import os
 import re
 import signal
 import sys
+import time
 import typing
 import warnings
 from contextlib import redirect_stdout, suppress
@@ -27,6 +28,7 @@ from .channel import Channel
 PROGRAM = "<witness>"
 _SECONDS_A_PROGRAM, _MOST_LINES_RUN = 0.5, 50_000
 _DEEPEST, _LONGEST_RESULT = 8, 10**6
+_LATER_BY = ((400 * 24 + 1) * 60 + 1) * 60 + 1
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # These speak of the sandbox or of its limits, and not of the code.
 _NOT_OF_THE_CODE = (OSError, MemoryError, RecursionError, ImportError)
@@ -163,6 +165,13 @@ def _give_up(*_: object) -> None:
     raise _NoVerdict
 
 
+def _move_the_clock(seconds: int) -> None:
+    """`date.today` follows it. `datetime.now` cannot be made to."""
+    in_nanoseconds = time.time_ns
+    time.time_ns = lambda: in_nanoseconds() + seconds * 10**9
+    time.time = lambda: time.time_ns() / 10**9
+
+
 def _load(path: str, roots: list[str], sources: dict[str, str]) -> Any:
     plain = SourceFileLoader.get_code
 
@@ -187,6 +196,8 @@ def main() -> None:
     plan = json.loads(requests.readline())
     sys.path.insert(0, os.getcwd())
     warnings.simplefilter("ignore")
+    if plan["is_later"]:
+        _move_the_clock(_LATER_BY)
     module = _load(plan["path"], [os.getcwd(), *guard.installed.roots], plan["sources"])
     runner = ProgramRunner(module, guard.installed.copy)
     for line in requests:

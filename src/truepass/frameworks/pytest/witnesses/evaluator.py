@@ -52,9 +52,9 @@ class Evaluator:
 
 @contextmanager
 def evaluator(
-    workspace: Workspace, path: str, edit: Edit, seed: int, cancelled: Event
+    workspace: Workspace, path: str, edit: Edit, seed: int, cancelled: Event, *, is_later: bool
 ) -> Iterator[Evaluator]:
-    """The edit is made in memory."""
+    """The edit is made in memory. `is_later` sets its clock ahead."""
 
     def absolute(file: str) -> str:
         return os.path.realpath(workspace.tree.project / file)
@@ -68,7 +68,7 @@ def evaluator(
         ) as confined,
     ):
         started = Evaluator(events.Events(confined, workspace.scrub, cancelled))
-        started.send({"path": absolute(path), "sources": sources})
+        started.send({"path": absolute(path), "sources": sources, "is_later": is_later})
         yield started
 
 

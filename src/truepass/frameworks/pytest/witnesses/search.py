@@ -146,7 +146,8 @@ class WitnessSearch:
 
     def _start(self, stack: ExitStack, suite: PytestSuite, edit: Edit, turn: int = 0) -> Evaluator:
         path, seed = self.part.record.path, self.clues.seed + turn
-        return stack.enter_context(evaluator(suite.workspace, path, edit, seed, suite.cancelled))
+        started = evaluator(suite.workspace, path, edit, seed, suite.cancelled, is_later=turn == 2)
+        return stack.enter_context(started)
 
     def _differing(self, seeds: list[str]) -> Iterator[str]:
         """Shrunk. Programs that reach new lines are varied further, the more if few others do."""
@@ -245,7 +246,7 @@ class WitnessSearch:
         return program
 
     def _confirmed(self, program: str) -> Witness | None:
-        """It must come out the same every time, in new processes, on the whole versions.
+        """It must come out the same every time, in new processes, on another day too.
 
         The search saw other values if an earlier program left state, such as a language.
         """
@@ -258,6 +259,8 @@ class WitnessSearch:
             keys = {tuple(each and each.key for each in row) for row in repeats}
             old, new = repeats[0][:2]
             if not (old and new and self._differ((old, new))) or keys != {(old.key, new.key) * 2}:
+                return None
+            if (year := time.strftime("%Y")) in old.shown + new.shown and year not in program:
                 return None
             bodies = list(bodies_of_a_test(program, new, self._pair[1].module, self._tree))
             checks = run_on_each(fresh[:2], list(map(as_a_program, bodies)))
