@@ -96,6 +96,16 @@ DIFFERENT = {
         ),
         "assert shop.show(2, times=3) == 6; assert shop.show(2, plus=1) == 3",
     ),
+    "an argument that the tests leave as None": (
+        "def fits(n, most=None):\n    return most is None or n < most",
+        ("n < most", "n <= most"),
+        "assert shop.fits(2)",
+    ),
+    "a boundary among calls that use chance": (
+        "import random\ndef wait(n):\n    return random.random() * n if n < 700 else 0",
+        ("else 0", "else n // 5000"),
+        "assert shop.wait(1) < 1; assert shop.wait(2) < 2; assert shop.wait(700) == 0",
+    ),
     "a check that is gone": (
         "def half(n):\n    if n < 0:\n        raise ValueError(n)\n    return n // 2",
         ("    if n < 0:\n        raise ValueError(n)\n", ""),

@@ -10,6 +10,7 @@ import gc
 import io
 import json
 import os
+import random
 import re
 import signal
 import sys
@@ -196,10 +197,13 @@ def main() -> None:
     plan = json.loads(requests.readline())
     sys.path.insert(0, os.getcwd())
     warnings.simplefilter("ignore")
-    if plan["is_later"]:
+    if plan["turn"] == 2:
         _move_the_clock(_LATER_BY)
     module = _load(plan["path"], [os.getcwd(), *guard.installed.roots], plan["sources"])
     runner = ProgramRunner(module, guard.installed.copy)
     for line in requests:
-        outcomes = list(map(runner.outcome, json.loads(line)))
+        outcomes = []
+        for program in json.loads(line):
+            random.seed(None if plan["turn"] else 0)
+            outcomes.append(runner.outcome(program))
         channel.send("evaluated", module=module.__name__, outcomes=outcomes)

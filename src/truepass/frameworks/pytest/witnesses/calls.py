@@ -50,7 +50,7 @@ class DirectCalls:
     def is_private(self) -> bool:
         return any(re.match(r"_(?!_\w+__$)", each) for each in self.name.split("."))
 
-    def as_recorded(self, calls: Iterable[str]) -> Iterator[str]:
+    def as_recorded(self, calls: Iterable[str], *, may_guess: bool = False) -> Iterator[str]:
         """Each also with one of the values that the tests left as None given."""
         parameters = parameters_of(self.function)
         for call in calls:
@@ -58,10 +58,10 @@ class DirectCalls:
                 continue
             yield from self._programs(values)
             for at, parameter in enumerate(parameters):
-                if values[at] in ("None", UNKNOWN) and (
-                    samples := self._samples(parameter.annotation)
-                ):
-                    yield from self._programs([*values[:at], samples[0], *values[at + 1 :]])
+                is_open = may_guess and values[at] == "None" and not parameter.annotation
+                samples = _GUESSES[:2] if is_open else self._samples(parameter.annotation)[:1]
+                for each in samples if values[at] in ("None", UNKNOWN) else ():
+                    yield from self._programs([*values[:at], each, *values[at + 1 :]])
 
     def as_declared(self, *, may_guess: bool) -> Iterator[str]:
         """`may_guess` allows values of any type where a parameter has no annotation."""

@@ -52,9 +52,13 @@ class Evaluator:
 
 @contextmanager
 def evaluator(
-    workspace: Workspace, path: str, edit: Edit, seed: int, cancelled: Event, *, is_later: bool
+    workspace: Workspace, path: str, edit: Edit, seed: int, cancelled: Event, *, turn: int
 ) -> Iterator[Evaluator]:
-    """The edit is made in memory. `is_later` sets its clock ahead."""
+    """The edit is made in memory.
+
+    In turn 0, the search, `random` gives each program the same numbers. Turns 1 and 2 confirm, so
+    they leave it to chance, and the clock of turn 2 is ahead.
+    """
 
     def absolute(file: str) -> str:
         return os.path.realpath(workspace.tree.project / file)
@@ -68,7 +72,7 @@ def evaluator(
         ) as confined,
     ):
         started = Evaluator(events.Events(confined, workspace.scrub, cancelled))
-        started.send({"path": absolute(path), "sources": sources, "is_later": is_later})
+        started.send({"path": absolute(path), "sources": sources, "turn": turn})
         yield started
 
 

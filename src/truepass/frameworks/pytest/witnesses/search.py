@@ -100,7 +100,7 @@ class WitnessSearch:
         direct = self._now
         # Such a function may rely on its callers, so only they can show it to have changed.
         if direct and (is_untested or not (self._is_private or self.clues.needs_others)):
-            yield from islice(direct.as_recorded(calls), _MOST_SEEDS // 2)
+            yield from islice(direct.as_recorded(calls, may_guess=is_untested), _MOST_SEEDS // 2)
             yield from direct.as_declared(may_guess=is_untested and not calls)
         if is_untested and not direct and (name := self.part.record.name).isidentifier():
             yield from self._uses_of(name)
@@ -146,7 +146,7 @@ class WitnessSearch:
 
     def _start(self, stack: ExitStack, suite: PytestSuite, edit: Edit, turn: int = 0) -> Evaluator:
         path, seed = self.part.record.path, self.clues.seed + turn
-        started = evaluator(suite.workspace, path, edit, seed, suite.cancelled, is_later=turn == 2)
+        started = evaluator(suite.workspace, path, edit, seed, suite.cancelled, turn=turn)
         return stack.enter_context(started)
 
     def _differing(self, seeds: list[str]) -> Iterator[str]:
