@@ -302,6 +302,17 @@ def test_ids_that_hold_the_time_stop_no_change_but_a_lost_case_does(project, siz
     assert ("UNRUNNABLE" in codes, bool(ran.exit_code)) == (is_lost, is_lost)
 
 
+@pytest.mark.parametrize(("key", "status"), [("a", "untested"), ("A", "proven")])
+def test_a_new_override_is_proven_only_by_a_test_that_needs_it(project, key, status):
+    code = "class Names(dict):\n    kind = 1\n"
+    test = "import shop\ndef test_get(): assert shop.Names(a=1).get({!r}) == 1"
+    project.commit({"shop.py": code, "test_shop.py": test.format("a")})
+    override = "    def get(self, key): return super().get(key.lower())\n"
+    project.write({"shop.py": code + override, "test_shop.py": test.format(key)})
+
+    assert statuses(project.run("audit", "--json")) == {"Names.get": status}
+
+
 def test_a_template_and_a_constant_are_undone_like_code(project):
     code = "LIMIT = {}\nRETRIES = {}\ndef page(name): return open(name).read() * LIMIT"
     project.commit({"shop.py": code.format(1, 3), "a.html": "a", "b.html": "b", "c.html": "c"})

@@ -1,5 +1,6 @@
 """Undoes and breaks each part of a change, until the judge has what it needs for a status."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -54,7 +55,7 @@ class Examination:
         inside = [part for part in live if not part.record.outside]
         # Where the tests can be explained by nothing else, they may have run such a file after all.
         wanted = inside or (live[:_MOST_BREAKS] if self.effective else [])
-        self._is_alone = len(live) == 1
+        self._is_alone, self._live = len(live) == 1, [part.record for part in live]
         self._undone: dict[int, tuple[Noticed, ...]] = {}
         self._edits: dict[Fault, Edit] = {}
         with suppress(CancelledError):
@@ -177,12 +178,34 @@ class Examination:
         if is_new_code(record, self.effective):
             if not is_new_function and not undo_noticed_by(record):
                 return self._undone_for_all(part, record, tests)
-            return self._broken(part, record) if is_run_enough(record) else record
+            record = self._broken(part, record) if is_run_enough(record) else record
+            return self._taken_out(part, record, tests) if is_new_function else record
         if record.not_run:
             return record
         record = self._undone_for_all(part, record, tests)
         is_explained = undo_noticed_by(record) or not (record.alters or record.returned)
         return self._broken(part, record) if is_explained else record
+
+    def _taken_out(self, part: ChangedPart, record: Part, tests: list[str]) -> Part:
+        """Old code that calls a new function, as an override or a hook, may do as well without it.
+
+        That a test misses it adds no proof, since the test may only miss its name.
+        """
+        is_costly = self._effective(tests) and self.runner.is_built(record.path)
+        if is_costly or self._status(record) is not PartStatus.PROVEN or self._is_named(record):
+            return record
+        noticed, run = self.runs.notice(tests, with_edit(part.undo))
+        return record if noticed or run.does_not_build else _with(record, Attempt(None))
+
+    def _is_named(self, new: Part) -> bool:
+        """Whether another part of the change names it, or is its new class."""
+        name = re.compile(rf"^\+.*\b{re.escape(new.name.rpartition('.')[2])}\b")
+        return any(
+            any(map(name.search, each.diff))
+            or (each.kind is PartKind.ADDED and new.name.startswith(f"{each.name}."))
+            for each in self._live
+            if each.key != new.key
+        )
 
     def _undone_for_all(self, part: ChangedPart, record: Part, tests: list[str]) -> Part:
         """Runs the rest of the tests without the part, unless the base's run has shown as much."""

@@ -169,7 +169,8 @@ def _as_new_code(part: Part) -> Assessed:
         unrun = f"{len(part.not_run)} of its {count(len(part.lines), 'new statement')}"
         return _untested(part, f"no test runs {unrun}", part.not_run[0])
     broken = breaks_of(part)
-    if broken:
+    is_missed = undo_noticed_by(part) or all(each.fault for each in part.attempts)
+    if broken and is_missed:
         return _by_breaks(part, broken, PartStatus.PROVEN, "fails when it is broken")
     # Nothing in it can be broken: it is a declaration, a file, or a function that does nothing.
     is_declaration = part.kind is PartKind.ADDED or part.run_by is None
