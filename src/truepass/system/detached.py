@@ -39,7 +39,7 @@ def identify(pid: int) -> ProcessId | None:
     return None
 
 
-def pause(tree: ProcessTree, before: Callable[[list[ProcessId]], None]) -> bool:
+def pause(tree: ProcessTree, before: Callable[[list[ProcessId]], None] = lambda _: None) -> bool:
     """Stops every process, and returns whether that worked. Calls `before` ahead of each batch."""
     seen: set[ProcessId] = set()
     # Repeats until none is new, since a process may fork before its signal arrives.

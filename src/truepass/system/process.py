@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,20 +73,6 @@ def family(pid: int) -> list[psutil.Process]:
         return [eldest, *eldest.children(recursive=True)]
     except psutil.Error:
         return []
-
-
-def paused_family(pid: int) -> list[psutil.Process]:
-    """Pauses them all, so that none forks once it is listed. Gives that a second."""
-    deadline, at_rest = time.monotonic() + 1, (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
-    paused: set[psutil.Process] = set()
-    while (running := set(members := family(pid)) - paused) and time.monotonic() < deadline:
-        paused |= running
-        for member in running:
-            with suppress(psutil.Error):
-                member.suspend()
-                while member.status() not in at_rest and time.monotonic() < deadline:
-                    time.sleep(0.001)
-    return members
 
 
 def kill(members: list[psutil.Process]) -> None:

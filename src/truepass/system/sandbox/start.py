@@ -16,8 +16,9 @@ from threading import Thread
 from typing import IO, NamedTuple
 
 from truepass.core.errors import TruepassError
+from truepass.records.repro.journal import ProcessTree
 from truepass.records.sandbox import Level
-from truepass.system import process
+from truepass.system import detached, process
 from truepass.system.ports import LOOPBACK
 from truepass.system.sandbox.policy import Policy, hosts_file
 from truepass.system.scratch import scratch_folder
@@ -112,8 +113,11 @@ class Confined:
 
     def stop(self) -> None:
         if self.popen.poll() is None and os.name == "posix":
+            if root := detached.identify(self.popen.pid):
+                # A wrapper that is still starting could fork once we have listed its children.
+                detached.pause(ProcessTree(root))
             # Spare the supervisor for now: only it can find the orphans that it has adopted.
-            process.kill(process.paused_family(self.popen.pid)[1:])
+            process.kill(process.family(self.popen.pid)[1:])
             self.popen.terminate()
             self.popen.send_signal(signal.SIGCONT)
             with suppress(subprocess.TimeoutExpired):

@@ -149,7 +149,7 @@ class PythonChange:
         (old, new), record = pair, self._record(pair)
         modules = {module.path: module for _, module in self._modules}
         group = self._inseparable(pair, live)
-        record = changed(record, undone_with=tuple(self._record(each).name for each in group[1:]))
+        record = changed(record, undone_with=tuple(each.unit.name for each in group[1:]))
         part = ChangedPart(record, undo(group, self._removed, modules, self._renames))
         if not new:
             return replace(
