@@ -313,6 +313,17 @@ def test_a_new_override_is_proven_only_by_a_test_that_needs_it(project, key, sta
     assert statuses(project.run("audit", "--json")) == {"Names.get": status}
 
 
+def test_a_new_override_needs_its_test_though_another_part_has_its_name(project):
+    code = "class Names(dict):\n    kind = 1\n{}def first(d): return d{}\n"
+    test = "import shop\ndef test_get(): assert shop.Names(a=1).get('a') == 1\n"
+    project.commit({"shop.py": code.format("", "['a']"), "test_shop.py": test})
+    override = "    def get(self, key): return super().get(key.lower())\n"
+    test += "def test_first(): assert shop.first({}) is None"
+    project.write({"shop.py": code.format(override, ".get('a')"), "test_shop.py": test})
+
+    assert statuses(project.run("audit", "--json")) == {"Names.get": "untested", "first": "proven"}
+
+
 def test_a_template_and_a_constant_are_undone_like_code(project):
     code = "LIMIT = {}\nRETRIES = {}\ndef page(name): return open(name).read() * LIMIT"
     project.commit({"shop.py": code.format(1, 3), "a.html": "a", "b.html": "b", "c.html": "c"})

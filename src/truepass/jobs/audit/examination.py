@@ -1,6 +1,5 @@
 """Undoes and breaks each part of a change, until the judge has what it needs for a status."""
 
-import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,7 +54,8 @@ class Examination:
         inside = [part for part in live if not part.record.outside]
         # Where the tests can be explained by nothing else, they may have run such a file after all.
         wanted = inside or (live[:_MOST_BREAKS] if self.effective else [])
-        self._is_alone, self._live = len(live) == 1, [part.record for part in live]
+        self._is_alone = len(live) == 1
+        self._added = {part.record.key for part in live if part.record.kind is PartKind.ADDED}
         self._undone: dict[int, tuple[Noticed, ...]] = {}
         self._edits: dict[Fault, Edit] = {}
         with suppress(CancelledError):
@@ -191,21 +191,11 @@ class Examination:
 
         That a test misses it adds no proof, since the test may only miss its name.
         """
-        is_costly = self._effective(tests) and self.runner.is_built(record.path)
-        if is_costly or self._status(record) is not PartStatus.PROVEN or self._is_named(record):
+        is_in_a_new_class = record.key.rpartition(".")[0] in self._added and "." in record.name
+        if is_in_a_new_class or self._status(record) is not PartStatus.PROVEN:
             return record
         noticed, run = self.runs.notice(tests, with_edit(part.undo))
         return record if noticed or run.does_not_build else _with(record, Attempt(None))
-
-    def _is_named(self, new: Part) -> bool:
-        """Whether another part of the change names it, or is its new class."""
-        name = re.compile(rf"^\+.*\b{re.escape(new.name.rpartition('.')[2])}\b")
-        return any(
-            any(map(name.search, each.diff))
-            or (each.kind is PartKind.ADDED and new.name.startswith(f"{each.name}."))
-            for each in self._live
-            if each.key != new.key
-        )
 
     def _undone_for_all(self, part: ChangedPart, record: Part, tests: list[str]) -> Part:
         """Runs the rest of the tests without the part, unless the base's run has shown as much."""
