@@ -197,6 +197,28 @@ def test_what_is_no_lasting_difference_gives_no_witness(project, case):
     assert '"tried":0' not in record.replace(" ", "")
 
 
+@pytest.mark.parametrize(
+    ("day", "digits", "status"),
+    [
+        ("int(time.time()) // 86400", "32", "untested"),
+        ("datetime.datetime.now().year", "32", "untested"),
+        ("ONCE", "23", "preserved"),
+    ],
+)
+def test_a_difference_that_holds_the_time_still_stops_a_rewrite(project, day, digits, status):
+    head = "import datetime, os, time\nONCE = os.urandom(8).hex()\ndef rate(zone):\n"
+    old = f"    if zone == 'a':\n        return f'1.{{{day}}}'\n"
+    old += f"    if zone == 'b':\n        return f'2.{{{day}}}'\n    return f'3.{{{day}}}'"
+    new = f"    digit = {{'a': '1.', 'b': '{digits[0]}.'}}.get(zone, '{digits[1]}.')\n"
+    new += f"    return f'{{digit}}{{{day}}}'"
+    test = f"from shop import datetime, ONCE, time; assert shop.rate('a') == f'1.{{{day}}}'"
+
+    [change] = audit(project, (head + old, (old, new), test)).json["changes"]
+
+    assert (change["status"], change["witness"]) == (status, None)
+    assert ("gives another result" in change["reason"]) is (status == "untested")
+
+
 def test_a_row_of_a_long_table_is_shown_alone(project):
     table = f"RATES = {dict.fromkeys(map(str, range(99)), 1)}"
 

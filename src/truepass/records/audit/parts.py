@@ -78,6 +78,8 @@ class Search(Data, frozen=True):
     witness: Witness | None = None
     written_to_test: Remark | None = None
     """Only for a proven part, whose record then holds it in place of the search."""
+    differs_on: str | None = None
+    """A call on which the versions differ. With no witness, its results seem to hold the time."""
 
 
 class Part(Data, frozen=True, omit_defaults=True):

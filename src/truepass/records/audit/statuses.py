@@ -83,6 +83,9 @@ def assess(part: Part, effective: Effective) -> Assessed:
     if witness := part.witness:
         line = part.alters.line if part.alters else next(iter(part.not_run or part.lines), None)
         return _untested(part, f"{_in_a_sentence(witness)}, and no test notices", line)
+    if call := part.search and part.search.differs_on:
+        call = "; ".join(call.splitlines())
+        return _untested(part, f"`{call}` now gives another result, and no test notices")
     if part.cut_short:
         return _untested(part, "the budget ran out before it was judged")
     if part.run_by == 0:
@@ -231,6 +234,7 @@ def _as_its_users(own: Assessed, by_key: Mapping[str, Assessed]) -> Assessed:
         or not own.part.used_by
         or own.part.written_to_test
         or own.part.witness
+        or (own.part.search and own.part.search.differs_on)
     ):
         return own
     users = [own]

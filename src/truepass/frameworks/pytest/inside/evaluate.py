@@ -197,7 +197,7 @@ def main() -> None:
     plan = json.loads(requests.readline())
     sys.path.insert(0, os.getcwd())
     warnings.simplefilter("ignore")
-    if plan["turn"] == 2:
+    if plan["turn"] == 3:
         _move_the_clock(_LATER_BY)
     module = _load(plan["path"], [os.getcwd(), *guard.installed.roots], plan["sources"])
     runner = ProgramRunner(module, guard.installed.copy)

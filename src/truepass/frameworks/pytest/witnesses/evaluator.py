@@ -56,8 +56,8 @@ def evaluator(
 ) -> Iterator[Evaluator]:
     """The edit is made in memory.
 
-    In turn 0, the search, `random` gives each program the same numbers. Turns 1 and 2 confirm, so
-    they leave it to chance, and the clock of turn 2 is ahead.
+    In turn 0, the search, `random` gives each program the same numbers. The later turns confirm,
+    so they leave it to chance, and the clock of turn 3 is ahead.
     """
 
     def absolute(file: str) -> str:

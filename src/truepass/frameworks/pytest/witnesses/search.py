@@ -55,6 +55,8 @@ class WitnessSearch:
     clues: Clues
     tried: set[str] = field(default_factory=set)
     """The programs that ran the part on both versions."""
+    differs_on: str | None = None
+    """One that is confirmed. It is no witness if its results hold the time."""
 
     def run(self) -> Search:
         path, witness = self.part.record.path, None
@@ -76,7 +78,7 @@ class WitnessSearch:
                 self._pair = [self._start(stack, *was), self._start(stack, self.new, {})]
                 found = map(self._confirmed, islice(self._differing(seeds), _MOST_CONFIRMED))
                 witness = next(filter(None, found), None)
-        return Search(len(self.tried), witness)
+        return Search(len(self.tried), witness, differs_on=self.differs_on)
 
     def _special_case(self) -> Remark | None:
         """A new branch with a fixed answer, which one call of the tests takes and no near one."""
@@ -169,9 +171,8 @@ class WitnessSearch:
                 if self._differ(pair):
                     (poor if self._is_poor(program, pair) else found).append((program, pair))
             if found:
-                yield self._shrunk(*min(found, key=_rank))
-                # If that needs state from an earlier program, the first to differ may set it.
-                yield found[0][0]
+                # If the smallest needs state from an earlier program, the first may set it.
+                yield from dict.fromkeys([self._shrunk(*min(found, key=_rank)), found[0][0]])
             deadline = deadline or time.monotonic() + self.clues.seconds
             if not corpus or time.monotonic() > deadline - bool(poor) * self.clues.seconds / 2:
                 break
@@ -246,13 +247,14 @@ class WitnessSearch:
         return program
 
     def _confirmed(self, program: str) -> Witness | None:
-        """It must come out the same every time, in new processes, on another day too.
+        """It must come out the same every time, in new processes, on the whole versions.
 
         The search saw other values if an earlier program left state, such as a language.
         """
         with ExitStack() as stack:
             undo = self.part.undo if self.old is self.new else {}
-            versions = product((1, 2), [(self.old, undo), (self.new, {})])
+            sides: list[tuple[PytestSuite, Edit]] = [(self.old, undo), (self.new, {})]
+            versions = product((1, 2), sides)
             fresh = [self._start(stack, suite, edit, turn) for turn, (suite, edit) in versions]
             # Where the first run leaves state, the later ones may differ, and so it is no witness.
             repeats = run_on_each(fresh, [program] * _REPEATS)
@@ -260,7 +262,11 @@ class WitnessSearch:
             old, new = repeats[0][:2]
             if not (old and new and self._differ((old, new))) or keys != {(old.key, new.key) * 2}:
                 return None
-            if (year := time.strftime("%Y")) in old.shown + new.shown and year not in program:
+            self.differs_on = program
+            [later] = run_on_each([self._start(stack, *each, 3) for each in sides], [program])
+            has_the_year = (year := time.strftime("%Y")) in old.shown + new.shown
+            is_lasting = [each and each.key for each in later] == [old.key, new.key]
+            if not is_lasting or (has_the_year and year not in program):
                 return None
             bodies = list(bodies_of_a_test(program, new, self._pair[1].module, self._tree))
             checks = run_on_each(fresh[:2], list(map(as_a_program, bodies)))
