@@ -383,3 +383,52 @@ def test_mutants_that_share_a_database_get_the_statuses_of_one_worker(on_postgre
     assert alone.json["counts"]["killed"]
     assert usual.json["counts"] == two.json["counts"] == alone.json["counts"]
     assert "ONE_WORKER" in two.codes - usual.codes
+
+
+HOLD = "def hold(db):\n    db.execute('INSERT INTO orders VALUES (1)')\n"
+RELEASE = "    db.execute('DELETE FROM orders')\n"
+FEE = "def fee(n):\n    unused = {}\n    return n * 2\n"
+MEETS_LEFTOVERS = """
+import os, psycopg, orders
+
+def test_nothing_is_held():
+    with psycopg.connect(os.environ["SHOP_DB"], autocommit=True) as db:
+        left = db.execute("DELETE FROM orders RETURNING n").fetchall()
+        orders.hold(db)
+        assert (left, orders.fee(3)) == ([], 6)
+"""
+
+
+@pytest.fixture
+def with_orders(project, postgres_url):
+    with empty_database(postgres_url) as url:
+        execute(url, "CREATE TABLE orders (n int)")
+        flags = "--allow-network", "--allow-env=SHOP_DB", "--json"
+        yield lambda *arguments: project.run(*arguments, *flags, env={"SHOP_DB": url})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--isolate"]])
+def test_rows_that_one_mutant_leaves_behind_kill_no_other(project, with_orders, flags):
+    project.commit({"orders.py": HOLD + RELEASE + FEE.format(1), "test_orders.py": MEETS_LEFTOVERS})
+
+    ran = with_orders("mutate", "--operator=statement", "--operator=constant", *flags)
+
+    by_line = {each["location"]["start"]["line"]: each["status"] for each in ran.json["mutants"]}
+    assert by_line == {2: "survived", 3: "survived", 5: "survived", 6: "killed"}
+
+
+@pytest.mark.slow
+@pytest.mark.full_audit
+def test_rows_that_one_undone_part_leaves_behind_prove_no_other(project, with_orders):
+    tests = MEETS_LEFTOVERS + "        assert not db.execute('SELECT FROM orders').fetchall()\n"
+    # The base stops at this line, so that only the undoing of `hold` leaves a row.
+    tests = tests.replace("    with ", "    assert orders.RATE == 2\n    with ")
+    project.commit({"orders.py": "RATE = 1\n" + HOLD + FEE.format(1)})
+    code = "RATE = 2\n" + HOLD + RELEASE + FEE.format(2)
+    project.write({"orders.py": code, "test_orders.py": tests})
+
+    ran = with_orders("audit")
+
+    statuses = {part["name"]: part["status"] for part in ran.json["changes"]}
+    assert statuses == {"RATE": "proven", "hold": "proven", "fee": "untested"}

@@ -86,17 +86,32 @@ class EditedRuns:
         """
         if not may_hang:
             selection = replace(selection, limits=self._short_limits(tests))
-        run = self.run(tests, selection)
-        failures = failures_in(run, tests)
-        if not run.does_not_build and self._failing_anyway(failures, tests):
+        run, failures, anyway = self._tried(tests, selection)
+        if anyway:
             # Some need the tests before them in their files.
             files = set(map(file_of, tests))
             tests = [test for test in self.passing if file_of(test) in files]
-            run = self.run(tests, replace(selection, stops_early=False))
-            failures = failures_in(run, tests)
-            for test in self._failing_anyway(failures, tests):
+            run, failures, anyway = self._tried(tests, replace(selection, stops_early=False))
+            for test in anyway:
                 del failures[test]
         return self.noticed_in(run, failures), run
+
+    def _tried(
+        self, tests: Sequence[str], selection: Selection
+    ) -> tuple[SuiteRun, dict[str, Failure], list[str]]:
+        """The run, its failures, and those of them that happen with no edit too."""
+        run = self.run(tests, selection)
+        if not (failures := failures_in(run, tests)) or run.does_not_build:
+            return run, failures, []
+        if not self.runner.reaches_outside:
+            return run, failures, self._failing_anyway(failures, tests)
+        # An earlier edit may have left rows in a database, and one run may only clear them up.
+        for _ in range(2):
+            if not (anyway := failures_in(self.run(tests, Selection()), tests)):
+                break
+        run = self.run(tests, selection)
+        failures = failures_in(run, tests)
+        return run, failures, [test for test in failures if test in anyway]
 
     def noticed_in(self, run: SuiteRun, failures: Mapping[str, Failure]) -> tuple[Noticed, ...]:
         found = (self._noticed(test, failure, run) for test, failure in failures.items())

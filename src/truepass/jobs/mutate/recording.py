@@ -56,7 +56,8 @@ def record_mutation(
         ):
             run_by_tests |= result
     except _WorkersMayClashError:
-        alone = dataclasses.replace(request, jobs=1)
+        # What the workers have put in the journal may be wrong.
+        alone = dataclasses.replace(request, jobs=1, resume=False)
         record, targets = record_mutation(
             project, alone, settings, progress, is_reported=is_reported
         )
@@ -112,7 +113,7 @@ def _record(
             if is_few and not (request.per_test or request.resume or may_clash):
                 head_start = HeadStart(tuple(switches(targets.mutants)))
             changed = [site for each in sites.files.values() for site in each[FIRST_SITE:]]
-            surveys = Surveys(executor, changed if request.since else None, head_start)
+            surveys = Surveys(executor, changed if request.since else None, head_start, may_clash)
             try:
                 baseline = surveys.establish(isolate=request.isolate)
             except UnfitSuiteError as unfit:
@@ -142,7 +143,9 @@ def _record(
             is_long = trials.plan() > _WORTH_MORE_WORKERS
             if is_long and not jobs and executor.slots > 1 and isinstance(executor, Threads):
                 executor.grow_to(executor.slots * planner.workers_a_core())
-            trials.run(executor, request.per_test, progress)
+            for _ in trials.run(executor, request.per_test, progress):
+                if may_clash and trials.faults():
+                    raise _WorkersMayClashError
             at_once = 1 if request.scheduler else executor.slots
         mutants = Spool(trials.tried())
         if is_reported:

@@ -81,7 +81,8 @@ class MutantScheduler:
 
     def run(
         self, executor: Executor[Task, WorkerReply], every_killer: bool, progress: Progress
-    ) -> None:
+    ) -> Iterator[None]:
+        """Yields after each batch."""
         isolated = sum(order.point == NEW_PYTEST for order in self._next)
         slowly = f", {isolated:,} of them slowly, in a fresh pytest each" * bool(isolated)
         self._progress = progress
@@ -96,6 +97,7 @@ class MutantScheduler:
                 assert isinstance(answer, list)
                 self._settle([(order.switches[0], judged) for order, judged in answer if judged])
                 self._queue(surer_order(order) for order, judged in answer if not judged)
+                yield
         if self._flaky:
             self._withdraw_kills()
 

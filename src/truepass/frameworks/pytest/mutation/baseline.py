@@ -32,6 +32,8 @@ class Surveys:
     sites: Iterable[int] | None
     """If given, a test that runs none of these may fail."""
     head_start: HeadStart | None
+    may_clash: bool
+    """Whether two runs at once may meet in a server."""
     observations: list[Observation] = field(default_factory=list)
     """What the head start found."""
 
@@ -89,6 +91,9 @@ class Surveys:
                 runs.append(answer)
             else:
                 self.observations = answer
+        for survey, run in runs:
+            if self.may_clash and len(tasks) > 1 and run.failures:
+                _refuse_flaky(run, *self._run(survey))
         return [run for _, run in sorted(runs, key=lambda each: each[0].switched)]
 
 

@@ -5,6 +5,8 @@ A failure counts as a kill only while the same test is seen to pass in the same 
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
+from math import inf
 
 from truepass.frameworks.pytest.inside.ids import FIRST_TEST
 from truepass.frameworks.pytest.mutation.runs import (
@@ -19,7 +21,7 @@ from truepass.records.mutate.statuses import MutantResult, MutantStatus, Route
 
 MOST_HANGS = 5
 """With every killer wanted, the tests after this many hangs are not tried."""
-_RUNS_OF_A_SUSPECT, _FIRST_KILLERS = 12, 10
+_RUNS_OF_A_SUSPECT, _FIRST_KILLERS, _FIRST_KILLS = 12, 10, 4
 _TELLING = (Ending.FINISHED, Ending.BROKEN, Ending.OVERDUE)
 
 Run = Callable[[Order, bool, tuple[str, ...]], PytestRun]
@@ -81,9 +83,9 @@ class Judge:
     def _is_due(self, test: str) -> bool:
         self._kills[test] += 1
         kills = self._kills[test]
-        if kills == 1:
-            return len(self._kills) <= _FIRST_KILLERS
-        return kills.bit_count() == 1 and kills.bit_length() % 2 == 1
+        if kills <= _FIRST_KILLS and test in islice(self._kills, _FIRST_KILLERS):
+            return True
+        return kills > 1 and kills.bit_count() == 1 and kills.bit_length() % 2 == 1
 
     def _in_a_new_pytest(self, order: Order) -> MutantResult:
         run, untried = self._to_the_end(order)
@@ -96,10 +98,7 @@ class Judge:
         if not is_due or (control := self._run(_control(order, ""), False, ())).passed:
             return _judged(order, run, untried)
         self._kills[""] = 0
-        if control.failures:
-            return _flaky(order, control.culprit)
-        note = f"the suite failed here with no mutant too: {control.complaint}"
-        return MutantResult(_id(order), MutantStatus.ERROR, Route.ISOLATE, note=note)
+        return _fails_anyway(order, control)
 
     def _to_the_end(self, order: Order) -> tuple[PytestRun, tuple[str, ...]]:
         """With every killer wanted, a test that hangs or dies is noted, and the rest still run."""
@@ -121,6 +120,52 @@ class Judge:
         if run.ending not in _TELLING:
             return run, ()
         return _ended_as(first, failures | {each.test: each for each in run.failures}), ()
+
+
+class ServiceJudge(Judge):
+    """For tests that can reach a database or the like, where one run's leftovers meet the next.
+
+    A failure counts only straight after those tests have passed with no mutant. The first try at
+    that may only clear up. Beside other workers there is no second try, since they may clash.
+    """
+
+    def __init__(
+        self, run: Run, baseline_info: BaselineInfo, every_killer: bool, *, is_alone: bool
+    ) -> None:
+        super().__init__(run, baseline_info, every_killer)
+        self._is_alone = is_alone
+
+    def observe(self, order: Order) -> Observation:
+        return Observation(order, self._result(order))
+
+    def _result(self, order: Order) -> MutantResult | None:
+        is_forked, passed_until = order.point != NEW_PYTEST, -inf
+        run, untried = self._to_the_end(order)
+        while not is_forked or run.ending in _TELLING:
+            test = run.culprit
+            if run.passed or self._steps.get(test, inf) <= passed_until:
+                return _judged(order, run, untried)
+            last = test if test in self._steps and not self._every_killer else ""
+            control, passed_until = _control(order, last), self._steps.get(last, inf)
+            if not (without := self._cleared(control)).passed:
+                is_clash = without.failures and not self._is_alone
+                return None if is_forked and not is_clash else _fails_anyway(order, without)
+            run, untried = self._to_the_end(order)
+            is_repeated = not run.passed and run.culprit == test
+            if not is_repeated and test in self._steps and self._is_unsteady(test, control):
+                return _flaky(order, test)
+        return None
+
+    def _cleared(self, control: Order) -> PytestRun:
+        first = self._run(control, False, ())
+        return self._run(control, False, ()) if self._is_alone and not first.passed else first
+
+    def _is_unsteady(self, test: str, control: Order) -> bool:
+        if self._is_alone and test not in self._flaky:
+            self._cleared(control)
+            runs = (self._run(control, False, ()) for _ in range(_RUNS_OF_A_SUSPECT))
+            self._flaky[test] = not all(run.passed for run in runs)
+        return self._flaky.get(test, True)
 
 
 def _control(order: Order, test: str) -> Order:
@@ -149,6 +194,13 @@ def _judged(order: Order, run: PytestRun, untried: tuple[str, ...]) -> MutantRes
 def _flaky(order: Order, test: str) -> MutantResult:
     note = f"{test} is flaky"
     return MutantResult(_id(order), MutantStatus.ERROR, _route(order), note=note, flaky=test)
+
+
+def _fails_anyway(order: Order, control: PytestRun) -> MutantResult:
+    if control.failures:
+        return _flaky(order, control.culprit)
+    note = f"the suite failed here with no mutant too: {control.complaint}"
+    return MutantResult(_id(order), MutantStatus.ERROR, _route(order), note=note)
 
 
 def _id(order: Order) -> str:

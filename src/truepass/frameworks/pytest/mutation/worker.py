@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from math import inf
 from pathlib import Path
-from threading import Event as Flag
 
 import msgspec
 from msgspec.structs import replace as changed
@@ -19,7 +19,7 @@ from truepass.frameworks.pytest.inside.reach import NOTES
 from truepass.frameworks.pytest.interpreter import Interpreter, find_interpreter
 from truepass.frameworks.pytest.mutation.fork_server import ForkServer
 from truepass.frameworks.pytest.mutation.fresh_process import FreshProcess
-from truepass.frameworks.pytest.mutation.judging import Judge
+from truepass.frameworks.pytest.mutation.judging import Judge, ServiceJudge
 from truepass.frameworks.pytest.mutation.runs import (
     ANY_OTHER,
     EARLIEST_FORK,
@@ -61,15 +61,16 @@ def start_worker(
     with scratch_folder() as scratch:
         copy = WorkingCopy(site.tree, target, scratch, site.worker)
         with closing(ForkServer(copy, target.arguments, site.stopping)) as server:
-            yield _Worker(copy, server, target.arguments, site.stopping).work
+            yield _Worker(copy, server, target.arguments, site).work
 
 
 class _Worker:
     def __init__(
-        self, copy: WorkingCopy, server: ForkServer, arguments: tuple[str, ...], stopping: Flag
+        self, copy: WorkingCopy, server: ForkServer, arguments: tuple[str, ...], site: WorkerContext
     ) -> None:
         self._copy, self._server = copy, server
-        self._arguments, self._stopping = arguments, stopping
+        self._arguments, self._stopping = arguments, site.stopping
+        self._is_alone = site.is_remote or site.worker is None
         self._judge: Judge | None = None
         settings = copy.workspace.setup.settings
         self._uses_a_service = bool(settings.allow_network or settings.allow_host)
@@ -82,8 +83,13 @@ class _Worker:
             return list(self._head_start(task))
         if self._judge is None:
             self._info = task.baseline_info
-            self._judge = Judge(self._run, task.baseline_info, task.every_killer)
+            self._judge = self._new_judge(every_killer=task.every_killer)
         return list(map(self._judge.observe, task.orders))
+
+    def _new_judge(self, *, every_killer: bool) -> Judge:
+        if self._copy.workspace.setup.reaches_outside:
+            return ServiceJudge(self._run, self._info, every_killer, is_alone=self._is_alone)
+        return Judge(self._run, self._info, every_killer)
 
     def _survey_in_a_fork(self) -> PytestRun:
         run = self._fork("survey", Order((), EARLIEST_FORK), keeps_going=True)
@@ -110,7 +116,7 @@ class _Worker:
         return run
 
     def _head_start(self, task: HeadStart) -> Iterator[Observation]:
-        judge, waiting = Judge(self._run, self._info, every_killer=False), list(task.switches)
+        judge, waiting = self._new_judge(every_killer=False), list(task.switches)
         while waiting and not self._uses_a_service:
             here = Order(tuple(waiting), max(self._server.point, EARLIEST_FORK), on_disk=False)
             if (run := self._fork("scout", here, keeps_going=True)).point == NEW_PYTEST:
@@ -129,7 +135,10 @@ class _Worker:
         self._server.close()
         self._copy.use_switches(False)
         self._copy.hold(order.switches[0].mutant if order.switches else None)
-        only = [test for test in self._info.steps if test not in skipped] if skipped else None
+        steps, only = self._info.steps, None
+        if skipped or order.last:
+            last = steps.get(order.last or "", inf)
+            only = [test for test, step in steps.items() if step <= last and test not in skipped]
         run = self._fresh().run(self._arguments, keep_going=keeps_going, only=only)
         self._copy.restore()
         return run
