@@ -1,11 +1,10 @@
 """From runs to a mutant's status.
 
-A failure counts as a kill only while the same test is seen to pass in the same place without it.
+A failure counts as a kill only if it happens twice, and while the same test is seen to pass in the
+same place without the mutant.
 """
 
-from collections import Counter
 from collections.abc import Callable
-from itertools import islice
 from math import inf
 
 from truepass.frameworks.pytest.inside.ids import FIRST_TEST
@@ -21,7 +20,7 @@ from truepass.records.mutate.statuses import MutantResult, MutantStatus, Route
 
 MOST_HANGS = 5
 """With every killer wanted, the tests after this many hangs are not tried."""
-_RUNS_OF_A_SUSPECT, _FIRST_KILLERS, _FIRST_KILLS = 12, 10, 4
+_RUNS_OF_A_SUSPECT = 12
 _TELLING = (Ending.FINISHED, Ending.BROKEN, Ending.OVERDUE)
 
 Run = Callable[[Order, bool, tuple[str, ...]], PytestRun]
@@ -31,7 +30,7 @@ Run = Callable[[Order, bool, tuple[str, ...]], PytestRun]
 class Judge:
     def __init__(self, run: Run, baseline_info: BaselineInfo, every_killer: bool) -> None:
         self._run, self._steps, self._every_killer = run, baseline_info.steps, every_killer
-        self._kills: Counter[str] = Counter()
+        self._kills = 0
         self._flaky: dict[str, bool] = {}
         self._point, self._passing = NEW_PYTEST, 0
         """The steps that were seen to pass in a fork from that point."""
@@ -52,9 +51,16 @@ class Judge:
         result = _judged(order, run, untried)
         if run.passed:
             return Observation(order, result)
-        if self._is_flaky(order, run):
-            return Observation(order, _flaky(order, run.culprit))
-        return Observation(order, result if self._passes_without(order, run.culprit) else None)
+        test = run.culprit
+        passes = self._passes_without(order, test)
+        if run.failures:
+            again = self._run(order, False, ())
+            is_suspect = again.passed or again.culprit != test or not passes
+            if (is_suspect or test in self._flaky) and self._is_flaky(order, test):
+                return Observation(order, _flaky(order, test))
+            if again.passed:
+                return Observation(order, _judged(order, again, ()))
+        return Observation(order, result if passes else None)
 
     def _passes_without(self, order: Order, test: str) -> bool:
         if self._passing < 0 or (test in self._steps and self._passing >> self._steps[test] & 1):
@@ -66,38 +72,25 @@ class Judge:
             self._controls[control] = self._run(control, False, ()).passed
         return self._controls[control]
 
-    def _is_flaky(self, order: Order, run: PytestRun) -> bool:
-        """The first kills of a run are made twice, and then each test's 4th, 16th, 64th..."""
-        test = run.culprit
-        if not (run.failures and self._steps):
-            return False
+    def _is_flaky(self, order: Order, test: str) -> bool:
         if test not in self._flaky:
-            is_due, passes = self._is_due(test), self._passes_without(order, test)
-            if not passes or (is_due and self._run(order, False, ()).culprit != test):
-                runs = (
-                    self._run(_control(order, test), False, ()) for _ in range(_RUNS_OF_A_SUSPECT)
-                )
-                self._flaky[test] = len({passes, *(run.passed for run in runs)}) > 1
-        return self._flaky.get(test, False)
-
-    def _is_due(self, test: str) -> bool:
-        self._kills[test] += 1
-        kills = self._kills[test]
-        if kills <= _FIRST_KILLS and test in islice(self._kills, _FIRST_KILLERS):
-            return True
-        return kills > 1 and kills.bit_count() == 1 and kills.bit_length() % 2 == 1
+            passes, control = self._passes_without(order, test), _control(order, test)
+            runs = (self._run(control, False, ()) for _ in range(_RUNS_OF_A_SUSPECT))
+            self._flaky[test] = len({passes, *(run.passed for run in runs)}) > 1
+        return self._flaky[test]
 
     def _in_a_new_pytest(self, order: Order) -> MutantResult:
         run, untried = self._to_the_end(order)
-        # No test's word backs these, and something outside may have ended the process.
-        if is_unexplained := not run.failures and run.ending in (Ending.LOST, Ending.BROKEN):
+        if not run.passed and (run.failures or run.ending is not Ending.OVERDUE):
             run, untried = self._to_the_end(order)
-        is_due = not run.passed and (
-            self._is_due("") or (is_unexplained and run.ending is Ending.LOST)
-        )
+        if run.passed:
+            return _judged(order, run, untried)
+        # A control is the whole suite, so only the 1st kill has one, then the 2nd, 4th, 8th...
+        self._kills += 1
+        is_due = self._kills.bit_count() == 1 or (run.ending is Ending.LOST and not run.failures)
         if not is_due or (control := self._run(_control(order, ""), False, ())).passed:
             return _judged(order, run, untried)
-        self._kills[""] = 0
+        self._kills = 0
         return _fails_anyway(order, control)
 
     def _to_the_end(self, order: Order) -> tuple[PytestRun, tuple[str, ...]]:
