@@ -167,6 +167,8 @@ def test_a_violation_hidden_by_how_sqlite_compares_times_is_no_pass(bare, stored
         ("'2026-01-05T18:00:00'", "datetime(lease_until) < :now", 0),
         ("'2999-01-01T09:00:00'", "julianday('now') - julianday(lease_until) > 1", 0),
         ("4102444800", "lease_until < CAST(strftime('%s', 'now') AS integer)", 0),
+        # Written out, this number has two separators and a year, as a date has.
+        ("-3.2026", "lease_until > julianday('now')", 0),
     ],
 )
 def test_times_that_compare_rightly_are_judged_as_ever(bare, stored, condition, exit_code):

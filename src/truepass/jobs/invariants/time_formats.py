@@ -17,7 +17,8 @@ _IS_DATE = "v GLOB '[0-9][0-9][0-9][0-9][-/.][0-9][0-9][-/.]*'"
 _UNREADABLE = "unreadable"
 _FORM = f"""CASE WHEN {_IS_DATE} THEN 'text' || substr(v, 5, 1) || trim(substr(v, 11, 1))
     || CASE WHEN substr(v, -6) GLOB '[+-]??:??' THEN substr(v, -6) ELSE '' END
-    WHEN v GLOB '*[-/., ][12][0-9][0-9][0-9]*' AND v GLOB '*[-/., ]*[-/., ]*' THEN '{_UNREADABLE}'
+    WHEN v GLOB '*[-/., ][12][0-9][0-9][0-9]*' AND v GLOB '*[-/., ]*[-/., ]*'
+        AND v <> CAST(v AS numeric) THEN '{_UNREADABLE}'
     WHEN v + 0 > 1e11 THEN 'milliseconds' ELSE 'number' END"""
 _HAS_A_CLOCK = "'^[0-9]{4}[-/.][0-9]{2}[-/.][0-9]{2}[T ][0-9]'"
 _SEPARATORS, _OFFSET = "substr(v, 5, 1), substr(v, 11, 1)", "'[+-][0-9:]{2,5}$'"
