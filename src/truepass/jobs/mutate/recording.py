@@ -143,9 +143,9 @@ def _record(
             is_long = trials.plan() > _WORTH_MORE_WORKERS
             if is_long and not jobs and executor.slots > 1 and isinstance(executor, Threads):
                 executor.grow_to(executor.slots * planner.workers_a_core())
-            for _ in trials.run(executor, request.per_test, progress):
-                if may_clash and trials.faults():
-                    raise _WorkersMayClashError
+            trials.run(executor, request.per_test, progress, stops_if_flaky=may_clash)
+            if may_clash and trials.faults():
+                raise _WorkersMayClashError
             at_once = 1 if request.scheduler else executor.slots
         mutants = Spool(trials.tried())
         if is_reported:

@@ -80,9 +80,13 @@ class MutantScheduler:
         return self._seconds_queued
 
     def run(
-        self, executor: Executor[Task, WorkerReply], every_killer: bool, progress: Progress
-    ) -> Iterator[None]:
-        """Yields after each batch."""
+        self,
+        executor: Executor[Task, WorkerReply],
+        every_killer: bool,
+        progress: Progress,
+        *,
+        stops_if_flaky: bool,
+    ) -> None:
         isolated = sum(order.point == NEW_PYTEST for order in self._next)
         slowly = f", {isolated:,} of them slowly, in a fresh pytest each" * bool(isolated)
         self._progress = progress
@@ -97,7 +101,8 @@ class MutantScheduler:
                 assert isinstance(answer, list)
                 self._settle([(order.switches[0], judged) for order, judged in answer if judged])
                 self._queue(surer_order(order) for order, judged in answer if not judged)
-                yield
+                if stops_if_flaky and self._flaky:
+                    return
         if self._flaky:
             self._withdraw_kills()
 

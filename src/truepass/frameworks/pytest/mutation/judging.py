@@ -74,10 +74,14 @@ class Judge:
 
     def _is_flaky(self, order: Order, test: str) -> bool:
         if test not in self._flaky:
-            passes, control = self._passes_without(order, test), _control(order, test)
-            runs = (self._run(control, False, ()) for _ in range(_RUNS_OF_A_SUSPECT))
-            self._flaky[test] = len({passes, *(run.passed for run in runs)}) > 1
+            passes = self._passes_without(order, test)
+            self._flaky[test] = self._ever_differs(_control(order, test), passes=passes)
         return self._flaky[test]
+
+    def _ever_differs(self, control: Order, *, passes: bool) -> bool:
+        return any(
+            self._run(control, False, ()).passed != passes for _ in range(_RUNS_OF_A_SUSPECT)
+        )
 
     def _in_a_new_pytest(self, order: Order) -> MutantResult:
         run, untried = self._to_the_end(order)
@@ -156,9 +160,8 @@ class ServiceJudge(Judge):
     def _is_unsteady(self, test: str, control: Order) -> bool:
         if self._is_alone and test not in self._flaky:
             self._cleared(control)
-            runs = (self._run(control, False, ()) for _ in range(_RUNS_OF_A_SUSPECT))
-            self._flaky[test] = not all(run.passed for run in runs)
-        return self._flaky.get(test, True)
+            self._flaky[test] = self._ever_differs(control, passes=True)
+        return not self._is_alone or self._flaky[test]
 
 
 def _control(order: Order, test: str) -> Order:
