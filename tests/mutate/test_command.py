@@ -216,7 +216,7 @@ def test_a_flaky_test_kills_nothing(project, tmp_path, good_runs):
             with open({str(tmp_path / "runs")!r}, "a") as runs:
                 runs.write(".")
                 shop.is_free(1)
-                assert runs.tell() <= {good_runs} or runs.tell() % 3
+                assert runs.tell() not in ({good_runs + 1}, {2 * good_runs})
     """
     project.write({"shop.py": SHOP.partition("def unused")[0], "test_shop.py": tests})
 

@@ -123,7 +123,8 @@ class ServiceJudge(Judge):
     """For tests that can reach a database or the like, where one run's leftovers meet the next.
 
     A failure counts only straight after those tests have passed with no mutant. The first try at
-    that may only clear up. Beside other workers there is no second try, since they may clash.
+    that may only clear up, if the mutant then fails as before. Beside other workers there is no
+    second try, since they may clash.
     """
 
     def __init__(
@@ -144,22 +145,24 @@ class ServiceJudge(Judge):
                 return _judged(order, run, untried)
             last = test if test in self._steps and not self._every_killer else ""
             control, passed_until = _control(order, last), self._steps.get(last, inf)
-            if not (without := self._cleared(control)).passed:
+            first = self._run(control, False, ())
+            without = (
+                self._run(control, False, ()) if self._is_alone and not first.passed else first
+            )
+            if not without.passed:
                 is_clash = without.failures and not self._is_alone
                 return None if is_forked and not is_clash else _fails_anyway(order, without)
             run, untried = self._to_the_end(order)
             is_repeated = not run.passed and run.culprit == test
-            if not is_repeated and test in self._steps and self._is_unsteady(test, control):
+            is_suspect = not is_repeated and test in self._steps
+            if is_suspect and (not first.passed or self._is_unsteady(test, control)):
                 return _flaky(order, test)
         return None
 
-    def _cleared(self, control: Order) -> PytestRun:
-        first = self._run(control, False, ())
-        return self._run(control, False, ()) if self._is_alone and not first.passed else first
-
     def _is_unsteady(self, test: str, control: Order) -> bool:
         if self._is_alone and test not in self._flaky:
-            self._cleared(control)
+            # This one may only clear up.
+            self._run(control, False, ())
             self._flaky[test] = self._ever_differs(control, passes=True)
         return not self._is_alone or self._flaky[test]
 
