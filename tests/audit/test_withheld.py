@@ -432,3 +432,25 @@ def test_rows_that_one_undone_part_leaves_behind_prove_no_other(project, with_or
 
     statuses = {part["name"]: part["status"] for part in ran.json["changes"]}
     assert statuses == {"RATE": "proven", "hold": "proven", "fee": "untested"}
+
+
+@pytest.mark.slow
+@pytest.mark.full_audit
+def test_a_test_that_is_skipped_with_no_edit_proves_nothing(project, tmp_path):
+    tests = f"""
+        import pathlib, pytest, orders
+        def test_fee():
+            assert orders.RATE == 2
+            spoilt = pathlib.Path({str(tmp_path / "spoilt")!r})
+            if orders.fee() != 2:
+                spoilt.touch()
+            elif spoilt.exists():
+                pytest.skip("the server is down")
+            assert orders.fee() == 2
+    """
+    project.commit({"orders.py": "RATE = 1\ndef fee(): return 1\n"})
+    project.write({"orders.py": "RATE = 2\ndef fee(): return 2\n", "test_orders.py": tests})
+
+    ran = project.run("audit", "--sandbox=none", "--json")
+
+    assert {part["name"]: part["status"] for part in ran.json["changes"]}["fee"] == "untested"

@@ -107,11 +107,11 @@ class EditedRuns:
             return run, failures, self._failing_anyway(failures, tests)
         # An earlier edit may have left rows in a database, and one run may only clear them up.
         for _ in range(2):
-            if not (anyway := failures_in(self.run(tests, Selection()), tests)):
+            if not failures_in(control := self.run(tests, Selection()), tests):
                 break
         run = self.run(tests, selection)
         failures = failures_in(run, tests)
-        return run, failures, [test for test in failures if test in anyway]
+        return run, failures, [test for test in failures if test not in control.passing]
 
     def noticed_in(self, run: SuiteRun, failures: Mapping[str, Failure]) -> tuple[Noticed, ...]:
         found = (self._noticed(test, failure, run) for test, failure in failures.items())
