@@ -124,6 +124,18 @@ def test_commits_that_cannot_be_told_apart_are_marked(proxied, statements, hidde
     assert [commit.hides_commits for commit in commits] == hidden
 
 
+def test_reading_a_view_that_calls_a_writing_function_is_a_commit(proxied):
+    views = {"writes": "f() AS n", "above": "n FROM writes"}
+    commits = []
+    with proxied.client(CommitMonitor(commits.append)) as db:
+        send(db, [f"CREATE VIEW {name} AS SELECT {body}" for name, body in views.items()])
+        send(db, [f"SELECT * FROM `{name}`" for name in (*views, "t")])
+        send(db, [f"DROP VIEW {', '.join(views)}"])
+
+    read = [commit.statements[0].text for commit in commits[2:-1]]
+    assert read == ["SELECT * FROM `writes`", "SELECT * FROM `above`"]
+
+
 def test_the_databases_own_name_leads_to_the_copy(proxied):
     name, before = proxied.name, proxied.rows(proxied.copy)
     with proxied.client(CommitMonitor(), database=None) as db:

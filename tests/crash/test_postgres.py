@@ -29,6 +29,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("databases")]
 SCHEMA = """
     CREATE TABLE t (n int);
     CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'INSERT INTO t VALUES (1)';
+    CREATE VIEW "Writes" AS SELECT f()::text; CREATE VIEW above AS SELECT * FROM "Writes";
+    CREATE VIEW reads AS SELECT random() FROM t;
     CREATE PROCEDURE whole() LANGUAGE sql AS 'INSERT INTO t VALUES (1)';
     CREATE PROCEDURE in_parts() LANGUAGE plpgsql AS 'BEGIN PERFORM f(); COMMIT; PERFORM f(); END'"""
 INSERT = "INSERT INTO t VALUES (1)"
@@ -73,6 +75,7 @@ COMMITS = {
     "a transaction": (each("BEGIN", INSERT, INSERT, "COMMIT", "BEGIN", "SELECT now()", "END"), [2]),
     "a rollback": (each("BEGIN", INSERT, "ROLLBACK", INSERT), [1]),
     "a function": (each("SELECT f()", "SELECT lower('A'), count(*) FROM t"), [1]),
+    "a view": (each('SELECT * FROM public."Writes"', "SELECT * FROM reads", "TABLE above"), [1, 2]),
     "with": (each(f"WITH x AS ({INSERT} RETURNING n) SELECT * FROM x"), [1]),
     "a chain": (each("BEGIN", INSERT, "COMMIT AND CHAIN", INSERT, "COMMIT"), [1, 2]),
     "one query": (

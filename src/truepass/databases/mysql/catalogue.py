@@ -113,6 +113,12 @@ def routine_bodies(connection: "Connection[Any]") -> dict[str, str]:
     return dict(execute(connection, listed))
 
 
+def view_bodies(connection: "Connection[Any]") -> dict[str, str]:
+    listed = """SELECT LOWER(table_name), view_definition
+                FROM information_schema.views WHERE table_schema = DATABASE()"""
+    return dict(execute(connection, listed))
+
+
 def with_callers(bodies: dict[str, str], test: Callable[[str], object]) -> set[str]:
     """The routines whose body passes `test`, and those that call them."""
     found = [name for name, body in bodies.items() if test(body)]

@@ -50,13 +50,14 @@ class Copy:
             if self._schema is None:
                 with open_connection(self.address) as connection:
                     bodies = catalogue.routine_bodies(connection)
+                    views = catalogue.view_bodies(connection)
                     tables = catalogue.without_transactions(connection)
                     # Not `bodies`, in which the server has dropped the escapes of strings.
                     procedures = catalogue.definitions(connection, "PROCEDURE")
                     written = {one.name.lower(): one.statement for one in procedures}
-                writing = catalogue.with_callers(bodies, catalogue.WRITES.search)
+                writing = catalogue.with_callers(views | bodies, catalogue.WRITES.search)
                 unchecked = catalogue.with_callers(written, cannot_be_checked)
-                self._schema = Schema(bodies, writing, tables, unchecked)
+                self._schema = Schema(bodies, writing, writing & views.keys(), tables, unchecked)
             return self._schema
 
     def forget_schema(self) -> None:

@@ -27,6 +27,7 @@ class Schema:
 
     bodies: dict[str, str]
     writing_routines: set[str]
+    writing_views: set[str]
     without_transactions: set[str]
     unchecked_routines: set[str]
     """Those that could reach another database with no statement that the proxy sees naming it."""
@@ -70,8 +71,7 @@ class ClientSession:
             return self._commit()
         if verb == "rollback" and "to" not in words:
             self._writes = []
-        called = {name for name, then in pairwise(words) if then == "("}
-        if not may_write(statement) and not (called and called & self._schema().writing_routines):
+        if not may_write(statement) and not self._runs_a_writer(words):
             return None
         is_open = self.status & SERVER_STATUS_IN_TRANS or not self.status & SERVER_STATUS_AUTOCOMMIT
         if verb in _BLOCKS and self._commits_inside(statement, words, bool(is_open)):
@@ -92,6 +92,12 @@ class ClientSession:
 
     def reset(self, status: int) -> None:
         self.status, self._writes = status, []
+
+    def _runs_a_writer(self, words: list[str]) -> bool:
+        called = {name for name, then in pairwise(words) if then == "("}
+        if called and called & self._schema().writing_routines:
+            return True
+        return "from" in words and not self._schema().writing_views.isdisjoint(words)
 
     def _ends_transaction(self, verb: str, statement: Statement) -> bool:
         held_locks = self._holds_locks

@@ -43,6 +43,13 @@ _ROUTINES = (
        WHERE provolatile = 'v' AND (oid >= 16384 OR proname ~ '^lo_|^lowrite')""",
     r"""SELECT proname::text FROM pg_proc WHERE prokind = 'p' GROUP BY proname
         HAVING NOT bool_or(prosrc ~* '\m(commit|call)\M')""",
+    """WITH RECURSIVE writing (catalogue, id) AS (
+           SELECT tableoid, oid FROM pg_proc WHERE provolatile = 'v' AND oid >= 16384
+           UNION SELECT pg_class.tableoid, ev_class FROM writing
+           JOIN pg_depend ON (refclassid, refobjid) = (catalogue, id)
+           JOIN pg_rewrite ON (pg_rewrite.tableoid, pg_rewrite.oid) = (classid, objid)
+           JOIN pg_class ON pg_class.oid = ev_class AND relkind = 'v')
+       SELECT lower(relname) FROM writing JOIN pg_class ON (tableoid, oid) = (catalogue, id)""",
 )
 # Identifies a server by its start time, since one server may have several addresses.
 _WHICH_SERVER = "SELECT extract(epoch FROM pg_postmaster_start_time())"

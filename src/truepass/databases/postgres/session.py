@@ -24,10 +24,11 @@ _CALLS_OR_COMMITS = re.compile(r"\b(commit|call)\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Routines:
-    """What the server's catalogue says cannot write, and cannot commit."""
+    """What the server's catalogue says cannot write, cannot commit, and may write when read."""
 
     harmless_functions: frozenset[str] = frozenset()
     atomic_procedures: frozenset[str] = frozenset()
+    writing_views: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +128,8 @@ def _analyse(text: str, routines: Routines) -> _Analysis:
         case _:
             may_commit = False
     effect = statements.effect_of(text, routines.harmless_functions)
+    if effect is Effect.NONE and not routines.writing_views.isdisjoint(map(str.lower, words)):
+        effect = Effect.WRITE
     is_server_wide = bool(_SERVER_WIDE.match(" ".join(words)))
     return _Analysis(text, effect, words[-2:] == ["and", "chain"], may_commit, is_server_wide)
 
