@@ -256,6 +256,22 @@ def test_a_node_job_that_writes_to_a_table_without_transactions(project, crash, 
     assert "payments.id: a generated id" in crashed.told("masks")
 
 
+def test_a_database_with_a_view_that_writes_is_copied(crash, mysql):
+    execute(mysql, "CREATE TABLE log (n int)")
+    writes = "BEGIN INSERT INTO log VALUES (1); RETURN 1; END"
+    execute(mysql, f"CREATE FUNCTION note() RETURNS int DETERMINISTIC {writes}")
+    execute(mysql, "CREATE VIEW noting AS SELECT note() AS n")
+    job = (
+        "import os, pymysql, urllib.parse as u; a = u.urlsplit(os.environ['DATABASE_URL']);"
+        "pymysql.connect(host=a.hostname, port=a.port, user=a.username, password=a.password or '',"
+        "database=a.path[1:], autocommit=True).query('SELECT * FROM noting')"
+    )
+
+    crashed = crash(mysql, command=(sys.executable, "-c", job))
+
+    assert crashed.outcomes == ["converged", "rows_doubled"]
+
+
 def test_a_view_of_another_database_needs_a_scratch_server(crash, mysql, mysql_url):
     with empty_database(mysql_url) as other:
         execute(other, "CREATE TABLE t (n int)")

@@ -115,6 +115,37 @@ def test_a_client_is_held_on_either_side_of_each_commit(postgres, how):
                 assert (rows(postgres), running.done()) == (expected, False)
 
 
+HARMLESS = "FUNCTION g() RETURNS void STABLE LANGUAGE sql AS 'SELECT'"
+DEFINITIONS = {
+    "a view": ("CREATE VIEW made AS SELECT f()::text", "TABLE made"),
+    "a temporary view": ("CREATE TEMP VIEW made AS TABLE above", "TABLE made"),
+    "a dated view": ("CREATE VIEW v_20240101 AS TABLE above", "TABLE v_20240101"),
+    "a view that a function makes": ("SELECT make()", "TABLE made"),
+    "a renamed view": ("ALTER VIEW above RENAME TO made", "TABLE made"),
+    "a replaced view": ("CREATE OR REPLACE VIEW idle AS SELECT f()::text AS x", "TABLE idle"),
+    "a replaced function": (
+        f"CREATE OR REPLACE FUNCTION g() RETURNS void LANGUAGE sql AS '{INSERT}'",
+        "SELECT g()",
+    ),
+}
+
+
+@pytest.mark.parametrize("what", DEFINITIONS)
+def test_a_write_through_what_the_job_itself_defines_is_a_commit(postgres, what):
+    maker = "FUNCTION make() RETURNS void LANGUAGE sql AS 'CREATE VIEW made AS TABLE above'"
+    idle = "VIEW idle AS SELECT ''::text AS x"
+    execute(postgres, f"{SCHEMA}; CREATE {HARMLESS}; CREATE {maker}; CREATE {idle}")
+    commits = []
+    with (
+        proxied(postgres, CommitMonitor(commits.append)) as url,
+        psycopg.connect(url, autocommit=True, prepare_threshold=0) as db,
+    ):
+        each("SELECT g()", "TABLE idle", *DEFINITIONS[what], "TABLE reads")(db)
+
+    assert rows(postgres) == 1
+    assert tuple(commit.statements[0].text for commit in commits) == DEFINITIONS[what]
+
+
 def two_commits_in_one_sync(db):
     with db.pipeline():
         each("BEGIN", INSERT, "COMMIT", "BEGIN", INSERT, "COMMIT")(db)

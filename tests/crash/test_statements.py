@@ -17,7 +17,8 @@ from truepass.databases.commits.statements import (
     split,
 )
 from truepass.databases.masking import RowMasker
-from truepass.databases.postgres.session import ClientSession, Routines
+from truepass.databases.postgres.catalogue import Catalogue, Routines
+from truepass.databases.postgres.session import ClientSession
 from truepass.jobs.crash.points import History, PointMatcher, choose
 
 PIECES = st.sampled_from(
@@ -114,7 +115,9 @@ def test_a_function_body_is_not_split():
 
 @given(st.lists(st.tuples(st.sampled_from([b"P", b"B", b"E", b"Q", b"S"]), st.binary(max_size=20))))
 def test_a_session_reads_a_bad_message_or_refuses_it_as_the_proxy_expects(messages):
-    session = ClientSession("db", Routines())
+    catalogue = Catalogue(None, Routines())
+    catalogue.is_stale = False
+    session = ClientSession("db", catalogue)
     session.request(b"P", b"\0DELETE FROM t\0\0\0")
     try:
         for kind, body in messages:

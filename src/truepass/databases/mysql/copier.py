@@ -45,9 +45,12 @@ def dump(source: Address, file: Path) -> None:
         open_connection(source) as connection,
         file.open("w") as stored,
     ):
+        script = _script(connection, lambda table: _inserts(connection, table))
+        # This reads the definitions. A read-only transaction cannot show a view that may write.
+        print(json.dumps(next(script)), file=stored)
         execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         execute(connection, "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
-        for entry in _script(connection, lambda table: _inserts(connection, table)):
+        for entry in script:
             print(json.dumps(entry), file=stored)
 
 

@@ -11,7 +11,7 @@ import re
 import socket
 import struct
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import closing, contextmanager
 from threading import Event
 
 import psycopg
@@ -23,8 +23,9 @@ from truepass.databases.commits.formatting import StatementFormatter
 from truepass.databases.commits.monitor import CommitMonitor, Proxy
 from truepass.databases.commits.sockets import Tls
 from truepass.databases.commits.statements import Statement, as_literal
+from truepass.databases.postgres.catalogue import Catalogue, read_routines
 from truepass.databases.postgres.connection import open_connection
-from truepass.databases.postgres.session import ClientSession, Routines
+from truepass.databases.postgres.session import ClientSession
 
 _CANCEL, _TLS, _GSS = 80877102, 80877103, 80877104
 _TLS_HANDSHAKE = b"\x16"
@@ -36,20 +37,6 @@ _DATABASE_BY_NAME = re.compile(
     rb"""(\b(?:(?:table|constraint|routine|trigger|sequence)_catalog|catalog_name|datname)"?\s*=)"""
     rb"\s*('[^']*'|\$\d+)",
     re.I,
-)
-_ROUTINES = (
-    """(SELECT proname::text FROM pg_proc UNION SELECT word FROM pg_get_keywords())
-       EXCEPT SELECT proname::text FROM pg_proc
-       WHERE provolatile = 'v' AND (oid >= 16384 OR proname ~ '^lo_|^lowrite')""",
-    r"""SELECT proname::text FROM pg_proc WHERE prokind = 'p' GROUP BY proname
-        HAVING NOT bool_or(prosrc ~* '\m(commit|call)\M')""",
-    """WITH RECURSIVE writing (catalogue, id) AS (
-           SELECT tableoid, oid FROM pg_proc WHERE provolatile = 'v' AND oid >= 16384
-           UNION SELECT pg_class.tableoid, ev_class FROM writing
-           JOIN pg_depend ON (refclassid, refobjid) = (catalogue, id)
-           JOIN pg_rewrite ON (pg_rewrite.tableoid, pg_rewrite.oid) = (classid, objid)
-           JOIN pg_class ON pg_class.oid = ev_class AND relkind = 'v')
-       SELECT lower(relname) FROM writing JOIN pg_class ON (tableoid, oid) = (catalogue, id)""",
 )
 # Identifies a server by its start time, since one server may have several addresses.
 _WHICH_SERVER = "SELECT extract(epoch FROM pg_postmaster_start_time())"
@@ -82,16 +69,20 @@ class PostgresProxy(Proxy):
             if info.host.startswith("/"):
                 self.server = f"{info.host}/.s.PGSQL.{info.port}"
             self.tls = _tls_of(seed) if connection.pgconn.ssl_in_use else None
-            self.routines = Routines(
-                *(frozenset(name for (name,) in connection.execute(each)) for each in _ROUTINES)
-            )
+            self.routines = read_routines(connection)
         self.options: dict[str, str] = {}
 
+    @contextmanager
     def serving(
         self, listener: socket.socket, copy: Address, monitor: CommitMonitor, is_private: bool
-    ) -> AbstractContextManager[None]:
-        name = copy.parts["name"]
-        return sockets.serving(listener, lambda job: _Connection(self, name, monitor, job).run())
+    ) -> Iterator[None]:
+        name, catalogue = copy.parts["name"], Catalogue(copy, self.routines)
+
+        def serve(job: socket.socket) -> None:
+            _Connection(self, name, monitor, job, ClientSession(self.label, catalogue)).run()
+
+        with closing(catalogue), sockets.serving(listener, serve):
+            yield
 
 
 def _tls_of(address: Address) -> Tls:
@@ -115,10 +106,15 @@ def _tls_of(address: Address) -> Tls:
 
 class _Connection:
     def __init__(
-        self, proxy: PostgresProxy, copy: str, monitor: CommitMonitor, client: socket.socket
+        self,
+        proxy: PostgresProxy,
+        copy: str,
+        monitor: CommitMonitor,
+        client: socket.socket,
+        session: ClientSession,
     ) -> None:
         self._proxy, self._copy, self._monitor, self._client = proxy, copy, monitor, client
-        self._session = ClientSession(proxy.label, proxy.routines)
+        self._session = session
         self._answered = Event()
         self._answered.set()
         self._stop_at_answer = self._ended = False
@@ -189,6 +185,8 @@ class _Connection:
                     self._session.request(kind, message[5:])
                 except (ValueError, struct.error):
                     raise self._refuse("the job sent a bad message") from None
+                except LookupError as error:
+                    raise self._refuse(str(error)) from None
                 # The server owes no reply to these until one of the others comes.
                 if kind not in b"PBDEC" or len(batch) > 1000:
                     self._send(b"".join(batch), is_answered=kind in b"QSF")

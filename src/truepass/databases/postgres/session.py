@@ -11,6 +11,7 @@ from functools import lru_cache
 from truepass.databases.commits import statements
 from truepass.databases.commits.monitor import MOST_STATEMENTS, Commit
 from truepass.databases.commits.statements import Effect, Statement
+from truepass.databases.postgres.catalogue import Catalogue, Routines
 
 _BOOLEAN, _INTEGERS, _NUMERIC, _FLOATS = 16, (20, 21, 23), 1700, {700: ">f", 701: ">d"}
 _TEXTS = (25, 114, 1042, 1043)
@@ -22,15 +23,6 @@ _SERVER_WIDE = re.compile(
 _CALLS_OR_COMMITS = re.compile(r"\b(commit|call)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Routines:
-    """What the server's catalogue says cannot write, cannot commit, and may write when read."""
-
-    harmless_functions: frozenset[str] = frozenset()
-    atomic_procedures: frozenset[str] = frozenset()
-    writing_views: frozenset[str] = frozenset()
-
-
 @dataclass(frozen=True, slots=True)
 class _Analysis:
     text: str
@@ -38,15 +30,17 @@ class _Analysis:
     chains: bool
     may_commit_inside: bool
     is_server_wide: bool
+    needs_catalogue: bool
 
 
 class ClientSession:
     """Feed it the client's messages, and `take` the commit that each batch of them makes."""
 
-    def __init__(self, database: str, routines: Routines) -> None:
-        self._database, self._routines = database, routines
+    def __init__(self, database: str, catalogue: Catalogue) -> None:
+        self._database, self._catalogue = database, catalogue
+        self._has_committed = False
         self._status = b"I"
-        self._prepared: dict[bytes, tuple[_Analysis, tuple[int, ...]]] = {}
+        self._prepared: dict[bytes, tuple[str, tuple[int, ...]]] = {}
         self._portals: dict[bytes, tuple[_Analysis, Statement]] = {}
         self._writes: list[Statement] = []
         self._committed: list[Statement] = []
@@ -63,10 +57,10 @@ class ClientSession:
         elif kind == b"P":
             name, text, rest = body.split(b"\0", 2)
             types = struct.unpack_from(f">{len(rest) // 4}I", rest, 2)
-            self._prepared[name] = _analyse(text.decode(errors="replace"), self._routines), types
+            self._prepared[name] = text.decode(errors="replace"), types
         elif kind == b"Q":
             for piece in statements.split(body[:-1].decode(errors="replace")):
-                self._execute(_analyse(piece, self._routines), Statement(piece))
+                self._execute(self._analysed(piece), Statement(piece))
         elif kind == b"F":
             self._writes.append(Statement("SELECT fast_path_function()"))
         if kind in b"QSF" and self._status == b"I":
@@ -76,19 +70,31 @@ class ClientSession:
         if not self._commits:
             return None
         commit = Commit(self._database, self._committed, hides_commits=self._commits > 1)
-        self._committed, self._commits = [], 0
+        self._committed, self._commits, self._has_committed = [], 0, True
         return commit
 
     def ready(self, status: bytes) -> None:
         """Takes the server's transaction status, which overrides the predicted one."""
+        if self._has_committed:
+            self._catalogue.is_stale, self._has_committed = True, False
+        self._set_status(status)
+
+    def _set_status(self, status: bytes) -> None:
         self._status = status
         if status == b"I":
             self._writes = []
 
+    def _analysed(self, text: str) -> _Analysis:
+        known = _analyse(text, self._catalogue.routines)
+        # A transaction that has written will be seen to commit, whatever else it does.
+        if known.needs_catalogue and not self._writes:
+            return _analyse(text, self._catalogue.current())
+        return known
+
     def _bind(self, body: bytes) -> None:
         portal, name, rest = body.split(b"\0", 2)
         if prepared := self._prepared.get(name):
-            analysis, types = prepared
+            analysis, types = self._analysed(prepared[0]), prepared[1]
             values = _parameters(rest, types) if analysis.effect is Effect.WRITE else ()
             self._portals[portal] = analysis, Statement(analysis.text, values)
 
@@ -107,7 +113,7 @@ class ClientSession:
             case Effect.COMMIT | Effect.ROLLBACK:
                 if analysis.effect is Effect.COMMIT and self._status != b"E":
                     self._commit()
-                self.ready(b"I")
+                self._set_status(b"I")
                 self._status = b"T" if analysis.chains else b"I"
 
     def _commit(self) -> None:
@@ -128,10 +134,12 @@ def _analyse(text: str, routines: Routines) -> _Analysis:
         case _:
             may_commit = False
     effect = statements.effect_of(text, routines.harmless_functions)
-    if effect is Effect.NONE and not routines.writing_views.isdisjoint(map(str.lower, words)):
+    if effect is Effect.NONE and not routines.writing_views.isdisjoint(words):
         effect = Effect.WRITE
     is_server_wide = bool(_SERVER_WIDE.match(" ".join(words)))
-    return _Analysis(text, effect, words[-2:] == ["and", "chain"], may_commit, is_server_wide)
+    needs_catalogue = effect is Effect.NONE or (words[0] == "call" and not may_commit)
+    chains = words[-2:] == ["and", "chain"]
+    return _Analysis(text, effect, chains, may_commit, is_server_wide, needs_catalogue)
 
 
 def _parameters(body: bytes, types: tuple[int, ...]) -> tuple[str, ...]:
