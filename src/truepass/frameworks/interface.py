@@ -7,6 +7,7 @@ A `Framework` reads a project's files. Given two versions, it opens a `Runner`, 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from pathlib import Path
 from threading import Event
 from typing import Protocol
@@ -72,10 +73,18 @@ class Traced:
     """By file and function: the first few results in each test."""
     calls: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
     """By file and function: the arguments of some calls, in the framework's own form."""
+    entries: dict[tuple[str, int], list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By file and line: some of the tests' calls into the project that led there."""
     untraced: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The files that ran in a way that shows no lines."""
     read_as_text: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The data files that a test opened itself."""
+
+    def entries_to(self, part: ChangedPart) -> list[str]:
+        """One for each line in turn, the changed lines first. Any code may read a constant."""
+        lines = [(part.record.path, line) for line in (*part.record.lines, *part.body)]
+        found = (self.entries.get(at, ()) for at in (lines if part.function else self.entries))
+        return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*found)))))
 
 
 @dataclass

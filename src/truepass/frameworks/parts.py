@@ -38,6 +38,12 @@ class Clues(NamedTuple):
     """It cannot be undone alone, so the whole versions are compared."""
     seconds: float = 2
     """For varying the inputs."""
+    entries: Sequence[str] = ()
+    """What `Traced.entries` has for the part."""
+    is_one_edit: bool = False
+    """The part's `undo` takes back only one of its edits, which must make the whole difference."""
+    through: Sequence[int] = ()
+    """If given, a witness must run one of these lines."""
 
 
 class Break(NamedTuple):
@@ -62,7 +68,7 @@ class ChangedPart:
     old_name: str | None = None
     """Its plain name before the change."""
     hunks: tuple[Break, ...] = ()
-    """If it has several edits: each undone alone. One that took out a guard is aimed."""
+    """If it has several edits: each undone alone. A lost guard or a swapped number is aimed."""
 
 
 def diff_lines(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:

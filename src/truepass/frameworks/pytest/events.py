@@ -67,7 +67,10 @@ class CallOutcome(msgspec.Struct, frozen=True):
     """Equal for two outcomes that count as the same."""
     raised: str | None
     steps: list[int]
-    """Each pair of the module's lines that ran in turn, the second in the low 20 bits."""
+    """Each pair of the module's places that ran in turn, the second's line in the low 20 bits."""
+    views: dict[str, str]
+    """The keys of its variables, and of what is public in them and in its result, by expression."""
+    warned: list[str]
 
 
 class Evaluated(_Event, frozen=True):

@@ -42,9 +42,14 @@ def probing(workspace: Workspace, selection: Selection, traced: Traced) -> Itera
     }
     data = {absolute(file): file for file in trace if file not in sources}
     modules = (
-        [file for file in workspace.setup.test_files if "conftest" not in file] if data else []
+        [file for file in workspace.setup.test_files if "conftest" not in file] if trace else []
     )
-    plan = {"files": files, "data": data, "test_modules": list(map(absolute, modules))}
+    plan: dict[str, object] = {
+        "files": files,
+        "data": data,
+        "test_modules": list(map(absolute, modules)),
+    }
+    plan["copy"] = absolute("")
     plan_file, log = workspace.folder / probes.PLAN, workspace.folder / probes.LOG
     trees.write_file(workspace.folder, probes.PLAN, ascii(plan).encode())
     on_disk = {file: content for file, content in edit.items() if file not in in_memory}
@@ -89,6 +94,8 @@ def _read(log: Path, traced: Traced) -> None:
                 traced.returned[file, rest].setdefault(subject, []).append(value)
             case probes.CALL:
                 traced.calls[file, rest].append(value)
+            case probes.ENTRY:
+                traced.entries[file, int(rest)].append(value)
             case probes.UNTRACED:
                 traced.untraced[name].add(subject)
             case probes.READ:

@@ -42,6 +42,7 @@ _BY_NAME = tuple(
                           |pylintrc|python-version|dockerignore|ds_store|[\w-]+\.(ya?ml|toml))
                       | [^/]*\.(egg|dist)-info/.* | pkg-info | codeowners | manifest\.in | py\.typed
                       | [\w.-]*(requirements|constraints)[\w.-]*\.(txt|in) | [\w.]+\.lock
+                      | (requirements|constraints)/[\w.-]+\.(txt|in)
                       | truepass\.toml | mkdocs\.ya?ml | \.?(ruff\.toml|mypy\.ini) )
             | (\.\./)*\.(github|gitlab|circleci|ci|vscode|idea|devcontainer)/.*""",
         ),

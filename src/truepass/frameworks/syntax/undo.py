@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
-from itertools import islice
 
+from truepass.frameworks.edits import MOST_EDITS, edits_between
 from truepass.frameworks.parts import Break, Edit
 from truepass.frameworks.syntax.forms import parameters
 from truepass.frameworks.syntax.grammars import BLOCKS, child, line_of, words
 from truepass.frameworks.syntax.source import Source, Splice, Unit, blanked
 from truepass.records.audit import Fault
 
-_MOST_HUNKS = 20
 _GUARD = re.compile(
     rb"^\s*@(?!Override|Suppress)|\b(throw\b|panic\(|require\(|return .*[eE]rr)", re.M
 )
@@ -93,9 +91,10 @@ def with_imports(source: Source, imports: Mapping[str, str]) -> bytes:
 def each_hunk(old: Unit, new: Unit) -> Iterator[Break]:
     """Each edit of a function that has several, and each guard that went with them."""
     before, after = old.data.splitlines(keepends=True), new.data.splitlines(keepends=True)
-    edits = [e for e in SequenceMatcher(None, before, after).get_opcodes() if e[0] != "equal"]
+    edits = edits_between(*([e.decode("latin-1") for e in lines] for lines in (before, after)))
     has_fewer_guards = len(_GUARD.findall(old.data)) > len(_GUARD.findall(new.data))
-    for _, i, j, k, m in islice(edits, _MOST_HUNKS if len(edits) > 1 else 0):
+    for was, now, is_a_swap in edits[:MOST_EDITS]:
+        i, j, k, m = was.start, was.stop, now.start, now.stop
         splice = (*new.span, b"".join([*after[:k], *before[i:j], *after[m:]]))
         edited = with_what_it_uses(new.source, [splice], old.source.imports)
         source = Source(new.source.path, edited)
@@ -103,5 +102,5 @@ def each_hunk(old: Unit, new: Unit) -> Iterator[Break]:
             shown = [*after[k:m], *before[i:j]][0].decode(errors="replace").strip()[:80]
             is_guard = has_fewer_guards and bool(_GUARD.search(b"".join(before[i:j])))
             change = "the removal is undone" if k == m else "that edit alone is undone"
-            fault = Fault(source.path, line_of(new.node) + k, shown, change, is_guard)
+            fault = Fault(source.path, line_of(new.node) + k, shown, change, is_guard or is_a_swap)
             yield Break(fault, {source.path: edited})

@@ -171,8 +171,11 @@ class Examination:
                 found = self.runner.breaks(
                     record.path, self.reach.lines_run(part, record.lines), _MOST_BREAKS
                 )
-                doubts += [each for each in found if each.fault.is_of_result]
-            return _with(record, *(self._attempt(part, each) for each in doubts[:_MOST_AIMED]))
+                doubts += [each for each in found if each.fault.is_of_result][:_MOST_AIMED]
+            # Only a witness can make the others count, and code that is built has none.
+            edits = [] if self.runner.is_built(record.path) else part.hunks
+            tried = [*doubts, *(each for each in edits if not each.fault.is_aimed)]
+            return _with(record, *self.runs.each(lambda each: self._attempt(part, each), tried))
         if record.outside:
             return record
         if is_new_code(record, self.effective):

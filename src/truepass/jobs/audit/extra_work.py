@@ -17,12 +17,18 @@ from truepass.jobs.audit.lost_guards import NotTracedError, find_lost_guards
 from truepass.jobs.audit.reach import Reach
 from truepass.jobs.audit.trials import Pair
 from truepass.jobs.audit.weakening import OldTests
-from truepass.records.audit import AuditRecord, Label, Part, PartKind, PartStatus, label
-from truepass.records.audit.statuses import Effective, assess, effective_tests, undo_noticed_by
+from truepass.records.audit import AuditRecord, Label, Part, PartKind, PartStatus, Search, label
+from truepass.records.audit.statuses import (
+    Effective,
+    assess,
+    effective_tests,
+    survivors,
+    undo_noticed_by,
+)
 
-_SECONDS_TO_SEARCH, _LEAST_SECONDS = 5, 0.5
+_SECONDS_TO_SEARCH, _LEAST_SECONDS = 10, 0.5
 """The first is shared by the parts of one status."""
-_MOST_SECONDS = {PartStatus.UNTESTED: 5, PartStatus.PRESERVED: 2, PartStatus.PROVEN: 2}
+_MOST_SECONDS = {PartStatus.UNTESTED: 5, PartStatus.PRESERVED: 4, PartStatus.PROVEN: 2}
 _SEED = 0
 """So that two audits of one change try the same inputs."""
 
@@ -100,19 +106,42 @@ class ExtraWork:
     ) -> Part:
         """A part that no test needs gets a search for an input that tells old from new.
 
-        A proven one is tried on the near neighbours of its tests' inputs.
+        A proven one is tried on the near neighbours of its tests' inputs, and edit by edit.
         """
         is_proven, needs_others = status is PartStatus.PROVEN, bool(undo_noticed_by(record))
         calls = self.reach.traced.calls.get((record.path, part.function or ""), ())
         tests, is_untested = examination.reach.unlike_first(part), status is PartStatus.UNTESTED
         try:
             clues = Clues(calls, tests, is_untested, _SEED, is_proven, needs_others, seconds)
-            found = self.runner.search(part, self.pair.buggy, self.pair.fixed, clues)
+            clues = clues._replace(entries=self.reach.traced.entries_to(part))
+            found = self._search(part, clues)
+            if is_proven and found and not found.written_to_test:
+                record = changed(record, search=self._search_its_edits(part, record, clues))
         except CancelledError:
             return changed(record, cut_short=not is_untested)
         if is_proven:
             return changed(record, written_to_test=found.written_to_test if found else None)
         return changed(record, search=found)
+
+    def _search(self, part: ChangedPart, clues: Clues) -> Search | None:
+        return self.runner.search(part, self.pair.buggy, self.pair.fixed, clues)
+
+    def _search_its_edits(self, part: ChangedPart, record: Part, clues: Clues) -> Search | None:
+        """Beside the edit that a test needs, others that none notices or runs may hide."""
+        missed, clues = survivors(record.attempts), clues._replace(is_proven=False)
+        searches = [
+            (each.fault.line, replace(part, undo=each.edit), clues._replace(is_one_edit=True))
+            for each in part.hunks
+            if each.fault in missed
+        ]
+        if record.not_run:
+            searches.append((record.not_run[0], part, clues._replace(through=record.not_run)))
+        seconds = max(clues.seconds / max(len(searches), 1), _LEAST_SECONDS)
+        for line, undone, own in searches:
+            found = self._search(undone, own._replace(needs_others=False, seconds=seconds))
+            if found and found.differs_on:
+                return changed(found, line=line)
+        return None
 
     def _with_lost_guards(
         self, record: AuditRecord, old: OldTests, runs: EditedRuns
@@ -143,7 +172,11 @@ class ExtraWork:
 def _question(record: Part, effective: Effective) -> PartStatus | None:
     """The status that a search could overturn or explain, if there is one."""
     status = assess(record, effective).status
-    if record.kind is not PartKind.MODIFIED or record.cut_short or status not in _MOST_SECONDS:
+    # A new method may take the place of an inherited one.
+    may_override = "." in record.name and status is PartStatus.UNTESTED
+    if record.kind is not PartKind.MODIFIED and not (may_override and record.lines):
+        return None
+    if record.cut_short or status not in _MOST_SECONDS:
         return None
     # Between the whole versions, a difference may be the one that a test of another part proves.
     is_unclear = effective and undo_noticed_by(record) and status is not PartStatus.PROVEN

@@ -87,6 +87,7 @@ class SurvivorSearch:
         part, suite = self._parts[at], PytestSuite(self._workspace, self._spent)
         calls = self._traced.calls.get((part.record.path, part.function or ""), ())
         clues = Clues(calls, self._chosen[at].ran_by, False, seed=0, seconds=_SECONDS_TO_VARY)
+        clues = clues._replace(entries=self._traced.entries_to(part))
         with suppress(CancelledError, SyntaxError, ValueError, RecursionError):
             search = WitnessSearch(part, suite, suite, clues)
             if found := not self._spent.is_set() and search.run().witness:

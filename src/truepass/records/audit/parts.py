@@ -80,6 +80,8 @@ class Search(Data, frozen=True):
     """Only for a proven part, whose record then holds it in place of the search."""
     differs_on: str | None = None
     """A call on which the versions differ. With no witness, its results seem to hold the time."""
+    line: int | None = None
+    """In a part that a test needs: where the edit is that makes this difference."""
 
 
 class Part(Data, frozen=True, omit_defaults=True):

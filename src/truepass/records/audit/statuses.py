@@ -76,21 +76,32 @@ def assess(part: Part, effective: Effective) -> Assessed:
     if proof := [each for each in undo_noticed_by(part) if _proves(each, effective)]:
         if doubt := next(iter(_doubts(part, proof)), None):
             return _untested(part, f"every test passes when, {in_words(doubt)}", doubt.line)
+        if shown := _shown_to_differ(part):
+            return shown
         tests = [each.id for each in sorted(proof, key=lambda each: not each.checks)]
         return _earned(part, PartStatus.PROVEN, "fails without it", tests)
     if part.outside:
         return Assessed(part, PartStatus.OUTSIDE, part.outside, part.line)
-    if witness := part.witness:
-        line = part.alters.line if part.alters else next(iter(part.not_run or part.lines), None)
-        return _untested(part, f"{_in_a_sentence(witness)}, and no test notices", line)
-    if call := part.search and part.search.differs_on:
-        call = "; ".join(call.splitlines())
-        return _untested(part, f"`{call}` now gives another result, and no test notices")
+    if shown := _shown_to_differ(part):
+        return shown
     if part.cut_short:
         return _untested(part, "the budget ran out before it was judged")
     if part.run_by == 0:
         return _untested(part, "no passing test runs it")
     return _as_new_code(part) if is_new_code(part, effective) else _as_refactoring(part)
+
+
+def _shown_to_differ(part: Part) -> Assessed | None:
+    if not (search := part.search):
+        return None
+    if witness := search.witness:
+        line = part.alters.line if part.alters else next(iter(part.not_run or part.lines), None)
+        return _untested(
+            part, f"{_in_a_sentence(witness)}, and no test notices", search.line or line
+        )
+    call = "; ".join((search.differs_on or "").splitlines())
+    reason = f"`{call}` now gives another result, and no test notices"
+    return _untested(part, reason, search.line) if call else None
 
 
 def is_new_code(part: Part, effective: Effective) -> bool:
@@ -156,7 +167,7 @@ def _proves(noticed: Noticed, effective: Effective) -> bool:
 
 
 def _doubts(part: Part, proof: Sequence[Noticed]) -> list[Fault]:
-    """A guard that went with the tested edit, or a new result that only a smoke test runs."""
+    """A guard or a number that went with the tested edit, or a result that no test checks."""
     is_smoke = not any(each.checks for each in proof)
     return [f for f in survivors(breaks_of(part)) if f.is_aimed or (is_smoke and f.is_of_result)]
 
@@ -177,7 +188,9 @@ def _as_new_code(part: Part) -> Assessed:
         return _by_breaks(part, broken, PartStatus.PROVEN, "fails when it is broken")
     # Nothing in it can be broken: it is a declaration, a file, or a function that does nothing.
     is_declaration = part.kind is PartKind.ADDED or part.run_by is None
-    if tests := [each.id for each in undo_noticed_by(part) if each.checks and is_declaration]:
+    # Whatever uses it is judged in its place, since every test fails if that does not import.
+    needing = (e for e in undo_noticed_by(part) if not (e.is_wiring and part.used_by))
+    if tests := [each.id for each in needing if each.checks and is_declaration]:
         return _earned(part, PartStatus.PROVEN, "fails without it", tests)
     if undo_noticed_by(part):
         return _untested(part, "no test checks what it does")

@@ -7,11 +7,14 @@ import sys
 # Importing typing would add to the start of every subprocess.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 UNKNOWN, BETWEEN = "?", "\x1f"
 MODULE, NAME = "\x02", "\x03"
 """A class is written as `MODULE`, its module, `NAME` and its name."""
+INNER = "\x04"
+"""Marks a call that the project made itself, which a refactoring may change with its callee."""
 _DEEPEST, _MOST_ITEMS, _LONGEST = 4, 30, 600
 _PLAIN_VALUES = {"decimal", "fractions", "datetime", "uuid"}
 
@@ -25,6 +28,52 @@ def as_source(values: tuple[Any, ...]) -> str:
             text = UNKNOWN
         texts.append(text if len(text) <= _LONGEST else UNKNOWN)
     return BETWEEN.join(texts)
+
+
+def calls_into(frame: Any, is_source: Callable[[str], bool]) -> list[str]:
+    """The two outermost calls of the project's public functions that led to this frame."""
+    frames = []
+    while frame:
+        code = frame.f_code
+        is_public = code.co_name[0] not in "_<" or code.co_name in ("__init__", "__call__")
+        # The flag marks a function. One that uses `locals` would see us read them.
+        is_plain = code.co_flags & 1 and "locals" not in code.co_names
+        if is_public and is_plain and is_source(code.co_filename):
+            frames.append(frame)
+        frame = frame.f_back
+    calls = []
+    for mark, each in zip(("", INNER), frames[::-1]):
+        try:
+            calls.append((call := _call_of(each)) and mark + call)
+        except Exception:
+            continue
+    return [each for each in calls if each and len(each) < 3 * _LONGEST]
+
+
+def _call_of(frame: Any) -> str:
+    """With the values that its parameters have now. One that cannot be written is left out."""
+    code, values = frame.f_code, dict(kept := frame.f_locals)
+    if type(kept) is dict:
+        # Before Python 3.13 the frame keeps this copy, and so would keep its objects alive.
+        kept.clear()
+    count = code.co_argcount + code.co_kwonlyargcount
+    names, starred = list(code.co_varnames[:count]), list(code.co_varnames[count:])
+    callee = f"{MODULE}{frame.f_globals['__name__']}{NAME}{code.co_name}"
+    if names[:1] in (["self"], ["cls"]):
+        receiver, is_new = values[names.pop(0)], code.co_name == "__init__"
+        callee = _source(type(receiver) if is_new else receiver, _DEEPEST)
+        callee += "" if code.co_name[0] == "_" else f".{code.co_name}"
+    elif code.co_name not in frame.f_globals:
+        return ""
+    rest = values[starred.pop(0)] if code.co_flags & 4 else ()
+    # The first by position, as callers mostly write it.
+    by_position = code.co_argcount - (count - len(names)) if rest else min(code.co_argcount, 1)
+    given = [_source(each, _DEEPEST) for each in (*map(values.get, names[:by_position]), *rest)]
+    keywords = {name: values[name] for name in names[by_position:]}
+    keywords.update(values[starred[0]] if code.co_flags & 8 else {})
+    texts = zip(keywords, as_source(tuple(keywords.values())).split(BETWEEN))
+    given += [f"{name}={text}" for name, text in texts if text != UNKNOWN]
+    return f"{callee}({', '.join(given)})"
 
 
 def _source(value: Any, depth: int) -> str:

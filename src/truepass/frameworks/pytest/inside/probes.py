@@ -25,10 +25,11 @@ NAME = "_truepass_probes"
 """The builtin through which edited code reaches `Probes`."""
 PLAN, LOG = "probes.plan", "probes.log"
 SUBJECT, LINE, RESULT, UNTRACED, READ = "subject", "line", "result", "untraced", "read"
-CALL = "call"
+CALL, ENTRY = "call", "entry"
 
 _MOST_RESULTS = 8
 _MOST_CALLS_IN_A_TEST, _MOST_CALLS = 3, 60
+_MOST_ENTRIES = 600
 
 
 class Probes(dict):  # type: ignore[type-arg]
@@ -44,6 +45,7 @@ class Probes(dict):  # type: ignore[type-arg]
             # A literal that truepass wrote. Importing json would add to every subprocess.
             plan = eval(file.read())
         self._files: dict[str, dict[str, Any]] = plan["files"]
+        self._copy: str = plan["copy"]
         self._data: dict[str, str] = plan["data"]
         self._test_modules = frozenset(plan["test_modules"])
         self._data_names = tuple(map(os.path.basename, self._data))
@@ -51,12 +53,15 @@ class Probes(dict):  # type: ignore[type-arg]
         self._results: dict[str, int] = {}
         self._calls: dict[str, set[str]] = {}
         self._subject = ""
+        self._watched = {each["name"] for each in self._files.values() if each["results"]}
+        self._tests_of: dict[str, int] = {}
+        self._entries_left = _MOST_ENTRIES
 
     def install(self) -> None:
         from . import arguments, values
 
         self.altered, self._shown = values.altered, values.shown
-        self._as_source = arguments.as_source
+        self._as_source, self._calls_into = arguments.as_source, arguments.calls_into
         setattr(builtins, NAME, self)
         plain = SourceFileLoader.get_code
 
@@ -107,6 +112,17 @@ class Probes(dict):  # type: ignore[type-arg]
     def __missing__(self, place: str) -> None:
         self[place] = None
         self._append(LINE, place)
+        tests = self._tests_of[place] = self._tests_of.get(place, 0) + 1
+        # The first few tests of a line, and then fewer and fewer.
+        is_due = tests < 4 or (self._entries_left > 0 and (tests**0.5).is_integer())
+        if is_due and place.rpartition(":")[0] in self._watched:
+            self._entries_left -= 1
+            for call in self._calls_into(sys._getframe(1), self._is_source):
+                self._append(ENTRY, place, call)
+
+    def _is_source(self, path: str) -> bool:
+        is_ours = path.startswith(self._copy) and "-packages" not in path
+        return is_ours and path not in self._test_modules
 
     def result(self, function: str, value: Any) -> Any:
         calls = self._results.get(function, 0)

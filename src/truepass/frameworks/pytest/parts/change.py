@@ -13,6 +13,7 @@ from truepass.frameworks.parts import ChangedPart, diff_lines
 from truepass.frameworks.pytest.interpreter import Interpreter
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts import special_cases
+from truepass.frameworks.pytest.parts.hunks import undo_each_hunk
 from truepass.frameworks.pytest.parts.inert import Inertness
 from truepass.frameworks.pytest.parts.lines import statement_lines, variables_in
 from truepass.frameworks.pytest.parts.normal_form import Context, Function, names_in, normal_form
@@ -24,7 +25,6 @@ from truepass.frameworks.pytest.parts.undo import (
     source_of,
     takes_old_calls,
     undo,
-    undo_each_hunk,
 )
 from truepass.frameworks.pytest.parts.units import Kind, Module, Unit
 from truepass.frameworks.pytest.syntax import parse
@@ -179,9 +179,8 @@ class PythonChange:
         users = tuple(self._record(each).key for each in readers if declared == shape.only_sets)
         record = changed(record, lines=shape.changed_lines, alters=alters, used_by=users)
         has_hunks = is_function or (new.kind is Kind.STATEMENT and bool(new.binds))
-        hunks = tuple(undo_each_hunk(old, new)) if has_hunks and len(group) == 1 else ()
-        if not shape.has_fewer_guards:
-            hunks = tuple(each for each in hunks if not each.fault.is_aimed)
+        found = undo_each_hunk(old, new, has_fewer_guards=shape.has_fewer_guards)
+        hunks = tuple(found) if has_hunks and len(group) == 1 else ()
         return replace(
             part, record=record, gained=shape.gained, hunks=hunks, is_alone=len(group) == 1
         )

@@ -4,23 +4,14 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
-from itertools import islice
 
-from truepass.frameworks.parts import Break, Edit
+from truepass.frameworks.parts import Edit
 from truepass.frameworks.pytest.mutation.source import Source, Span, split_lines
 from truepass.frameworks.pytest.parts.normal_form import (
-    AnnotationReaders,
-    Context,
     Function,
-    fingerprint,
-    normal_form,
 )
 from truepass.frameworks.pytest.parts.units import Kind, Module, Unit, start_of
-from truepass.records.audit import Fault
 
-_MOST_HUNKS = 20
-_GUARD = re.compile(r"^\s*@|^[^#]*\b(raise|abort)\b")
 _Splice = tuple[Module, Span, str]
 
 
@@ -47,49 +38,6 @@ def undo(
             text = text[:start] + replacement + text[end:]
         edit[module.path] = text.encode(module.source.encoding, "backslashreplace")
     return edit
-
-
-def undo_each_hunk(old: Unit, new: Unit) -> Iterator[Break]:
-    """For the hunks that are more than comments and layout, and that can stand alone."""
-    source, after = new.module.source, new.lines
-    first = source.position(new.span[0])[0] - 1
-    for start, end, restored, is_guard in islice(_hunks(old.lines, after), _MOST_HUNKS):
-        lines = [*after[:start], *restored, *after[end:]]
-        if _meaning(lines) not in (None, _meaning(after)):
-            text = "\n".join([*source.lines[:first], *lines, *source.lines[first + len(after) :]])
-            shown = next(filter(_is_code, (*after[start:end], *restored)), "").strip()[:80]
-            change = "the removal is undone" if start == end else "that edit alone is undone"
-            line = first + min(start + 1, len(after))
-            fault = Fault(new.module.path, line, shown, change, is_guard)
-            yield Break(fault, {new.module.path: text.encode(source.encoding, "backslashreplace")})
-
-
-def _hunks(before: list[str], after: list[str]) -> Iterator[tuple[int, int, list[str], bool]]:
-    """Lines of `after`, the old ones to put there, and whether those are a guard that is gone."""
-    edits = [
-        each for each in SequenceMatcher(None, before, after).get_opcodes() if each[0] != "equal"
-    ]
-    guards = [sum(bool(_GUARD.search(line)) for line in lines) for lines in (before, after)]
-    for _, i, j, k, m in edits:
-        ends = [at + 1 for at in range(i, j) if _GUARD.search(before[at])]
-        if ends and guards[0] > guards[1] and not any(map(_GUARD.search, after[k:m])):
-            yield k, k, before[i : ends[-1] if k < m else j], True
-        elif len(edits) > 1:
-            yield k, m, before[i:j], False
-
-
-def _is_code(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith("#")
-
-
-def _meaning(lines: list[str]) -> str | None:
-    """None if the lines of a function no longer parse."""
-    text = "\n".join(lines)
-    try:
-        [node] = Source(f"if 1:\n{text}" if text[:1].isspace() else text).parse().body
-    except (SyntaxError, ValueError):
-        return None
-    return fingerprint(normal_form(node, Context(AnnotationReaders(), frozenset()), None))
 
 
 def takes_old_calls(old: Unit, new: Unit) -> bool:

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from truepass.frameworks.pytest.inside.arguments import BETWEEN, MODULE, NAME, UNKNOWN
 from truepass.frameworks.pytest.inside.instrument import functions_in, parameters_of
-from truepass.frameworks.pytest.parts.normal_form import Function, last_name
+from truepass.frameworks.pytest.parts.normal_form import Function, last_name, names_in
 
 _CLASS = re.compile(rf"{MODULE}([\w.]+){NAME}(\w+)")
 _SAMPLES = {
@@ -76,6 +76,8 @@ class DirectCalls:
             columns[0] = (
                 [self._owner] if "classmethod" in self._decorators else self._made(self._owner)
             )
+            if self.function.name.startswith("__") and "other" in names_in(self.function):
+                columns[-1] = [*columns[0], *columns[-1]]
         for row in zip_longest(*columns) if columns else [()]:
             values = [
                 each or (column or [UNKNOWN])[0] for each, column in zip(row, columns, strict=True)
@@ -91,27 +93,23 @@ class DirectCalls:
         return set(map(last_name, self.function.decorator_list))
 
     def _programs(self, values: Sequence[str]) -> Iterator[str]:
-        """The call, and then the same with a look at each thing that it may have changed."""
+        """The call, and then the same with a variable for each thing that it may change."""
         for lines in self._forms(list(values)):
             text = "\n".join(lines)
             if UNKNOWN not in re.sub(r"'(\\.|[^'\\])*'|\"(\\.|[^\"\\])*\"", "", text):
-                yield self._with_imports(text)
+                yield with_imports(text, self.tree)
 
     def _forms(self, values: list[str]) -> Iterator[list[str]]:
         yield [self._call(values)]
         has_receiver = bool(self._owner) and "staticmethod" not in self._decorators
-        for at, value in enumerate(values):
-            if value[:1] in "[{" and parameters_of(self.function)[at] not in self._starred:
-                call = self._call([*values[:at], "argument", *values[at + 1 :]])
-                yield [f"argument = {value}", call, "argument"]
-        if has_receiver and values:
-            if self.function.name in ("__init__", "__post_init__"):
-                lines = [f"subject = {self._call(values)}"]
-            else:
-                lines = [f"subject = {values[0]}", self._call(["subject", *values[1:]])]
-            own = (node for node in ast.walk(self.function) if isinstance(node, ast.Attribute))
-            names = {node.attr.lstrip("_") for node in own if last_name(node.value) == "self"}
-            yield from ([*lines, f"subject.{name}"] for name in sorted(names) if name)
+        steps: list[str] = []
+        for at, parameter in enumerate(parameters_of(self.function)):
+            is_receiver = has_receiver and not at and self.function.name != "__init__"
+            if is_receiver or (values[at][:1] in "[{" and parameter not in self._starred):
+                name = "subject" if is_receiver else "argument" + str(len(steps) or "")
+                steps, values[at] = [*steps, f"{name} = {values[at]}"], name
+        if steps:
+            yield [*steps, self._call(values)]
 
     @property
     def _starred(self) -> tuple[ast.arg | None, ast.arg | None]:
@@ -143,29 +141,10 @@ class DirectCalls:
         is_async = isinstance(function, ast.AsyncFunctionDef)
         return f"{MODULE}asyncio{NAME}run({call})" if is_async else call
 
-    def _with_imports(self, text: str) -> str:
-        whole = (each for each in self.tree.body if isinstance(each, ast.Import))
-        imported = {alias.name for each in whole for alias in each.names if not alias.asname}
-        lines: dict[str, None] = {}
-
-        def named(found: re.Match[str]) -> str:
-            if found[1] in imported:
-                return f"{found[1]}.{found[2]}"
-            if found[1] != "builtins":
-                lines[f"from {found[1]} import {found[2]}"] = None
-            return found[2]
-
-        body = _CLASS.sub(named, text)
-        return "\n".join([*lines, body])
-
     def _columns(self, function: Function, guesses: list[str], depth: int = 2) -> list[list[str]]:
         """The values to try for each parameter."""
         signature = function.args
-        positional = [*signature.posonlyargs, *signature.args][::-1]
-        defaults = dict(zip(positional, signature.defaults[::-1], strict=False))
-        defaults |= {
-            n: d for n, d in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if d
-        }
+        defaults = defaults_of(function)
         return [
             []
             if each in (signature.vararg, signature.kwarg)
@@ -211,3 +190,27 @@ class DirectCalls:
                 names = (parameter.arg for parameter in parameters_of(each))
                 columns = dict([*zip(names, self._columns(each, [], depth), strict=True)][1:])
         return [f"{name}({', '.join(f'{key}={at[0]}' for key, at in columns.items() if at)})"]
+
+
+def defaults_of(function: Function) -> dict[ast.arg, ast.expr]:
+    given = function.args
+    positional = zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1], strict=False)
+    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+    return {name: value for name, value in (*positional, *named) if value}
+
+
+def with_imports(text: str, module: ast.Module) -> str:
+    """Writes out the names that `inside/arguments.py` has marked."""
+    whole = (each for each in module.body if isinstance(each, ast.Import))
+    imported = {alias.name for each in whole for alias in each.names if not alias.asname}
+    lines: dict[str, None] = {}
+
+    def named(found: re.Match[str]) -> str:
+        if found[1] in imported:
+            return f"{found[1]}.{found[2]}"
+        if found[1] != "builtins":
+            lines[f"from {found[1]} import {found[2]}"] = None
+        return found[2]
+
+    body = _CLASS.sub(named, text)
+    return "\n".join([*lines, body])

@@ -1,4 +1,4 @@
-"""Our end of a process that runs programs on one version. See `inside/evaluate.py` for its end."""
+"""Our end of a process that runs programs on one version. See `inside/programs` for its end."""
 
 import json
 import os
@@ -46,8 +46,7 @@ class Evaluator:
         raise EvaluatorLostError
 
     def run(self, programs: Sequence[str]) -> list[CallOutcome | None]:
-        self.send(programs)
-        return self.receive()
+        return [each for (each,) in run_on_each([self], programs)]
 
 
 @contextmanager
@@ -64,7 +63,7 @@ def evaluator(
         return os.path.realpath(workspace.tree.project / file)
 
     sources = {absolute(file): Source.decode(text).text for file, text in edit.items() if text}
-    pipe, command = subprocess.PIPE, entry_point("evaluate", Path())
+    pipe, command = subprocess.PIPE, entry_point("programs.evaluate", Path())
     with (
         suppress(BrokenPipeError),
         workspace.start(
@@ -77,9 +76,9 @@ def evaluator(
 
 
 def run_on_each(
-    evaluators: Sequence[Evaluator], programs: Sequence[str]
+    evaluators: Sequence[Evaluator], programs: Sequence[str], *, is_checked: bool = True
 ) -> list[tuple[CallOutcome | None, ...]]:
-    """For each program, its outcome on each."""
+    """For each program, its outcome on each. Unless checked, it may break an annotation."""
     for each in evaluators:
-        each.send(programs)
+        each.send({"programs": programs, "isChecked": is_checked})
     return list(zip(*(each.receive() for each in evaluators), strict=True))

@@ -34,6 +34,9 @@ def bodies_of_a_test(
         caught = after.raised if is_known else "Exception"
         yield "\n".join([*imports, f"with pytest.raises({caught}):", lines])
         return
+    for category in after.warned:
+        caught = category if hasattr(builtins, category) else "Warning"
+        yield "\n".join([*head, f"with pytest.warns({caught}):", indent(value, "    ")])
     is_singleton = after.shown in ("None", "True", "False")
     yield "\n".join([*head, f"assert {value} {'is' if is_singleton else '=='} {after.shown}"])
     yield "\n".join([*head, f"assert repr({value}) == {after.shown!r}"])

@@ -4,44 +4,36 @@ import ast
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
 from itertools import islice, product
-from pathlib import Path
-from random import Random
 
 from truepass.core.text import around_the_difference
 from truepass.frameworks.parts import ChangedPart, Clues, Edit
 from truepass.frameworks.pytest.events import CallOutcome
-from truepass.frameworks.pytest.inside.instrument import functions_in, names_bound_in
+from truepass.frameworks.pytest.inside.programs.results import RESULT
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts.normal_form import names_in
 from truepass.frameworks.pytest.parts.special_cases import computed_special_cases
 from truepass.frameworks.pytest.suite import PytestSuite
 from truepass.frameworks.pytest.syntax import parse
-from truepass.frameworks.pytest.witnesses.calls import DirectCalls
 from truepass.frameworks.pytest.witnesses.evaluator import (
     Evaluator,
     EvaluatorLostError,
     evaluator,
     run_on_each,
 )
-from truepass.frameworks.pytest.witnesses.from_tests import programs_in
+from truepass.frameworks.pytest.witnesses.material import Material
 from truepass.frameworks.pytest.witnesses.neighbours import TAKEN, lone_input
-from truepass.frameworks.pytest.witnesses.patterns import matching
 from truepass.frameworks.pytest.witnesses.saved_test import as_a_program, bodies_of_a_test
-from truepass.frameworks.pytest.witnesses.varying import Varier, constants_in, size, smaller
+from truepass.frameworks.pytest.witnesses.varying import size, smaller
 from truepass.records.audit import Remark, Search, Witness
-from truepass.records.ids import file_of
 
-_BATCH, _BATCHES_A_SECOND = 50, 20
-_MOST_USERS, _MOST_FILES = 3, 5
+_BATCH, _BATCHES_A_SECOND = 50, 40
 _LONGEST_SHOWN, _LONGEST_VALUE = 400, 120
-_MOST_TESTS, _MOST_SEEDS, _LONGEST_PROGRAM = 15, 200, 2000
 _SHRINKING_ROUNDS, _SHRINKING_SECONDS = 60, 1.5
-_MOST_CONFIRMED, _REPEATS = 3, 10
+_MOST_CONFIRMED, _REPEATS = 4, 10
 
 Outcomes = tuple[CallOutcome | None, ...]
 
@@ -62,17 +54,15 @@ class WitnessSearch:
         path, witness = self.part.record.path, None
         if not (tree := parse(self.new.tree.project / path)) or not self.part.undo.get(path):
             return Search(0)
-        self._tree, self._undone = tree, Source.decode(self.part.undo[path] or b"").parse()
-        self._was, self._now = (
-            DirectCalls.of(each, self.part.function, self.part.record.line)
-            for each in (self._undone, tree)
+        undone = Source.decode(self.part.undo[path] or b"").parse()
+        self._material = material = Material(
+            self.part, self.old, self.new, self.clues, undone, tree
         )
+        self._tree, self._was, self._now = tree, material.was, material.now
+        self._spent_views: set[str] = set()
         if self.clues.is_proven:
             return Search(0, written_to_test=self._special_case())
-        self._dice = Random(self.clues.seed)
-        self._varier = Varier(self._dice, self._constants())
-        seeds = [each for each in self._seeds() if _is_a_program(each)]
-        if seeds := list(dict.fromkeys(seeds))[:_MOST_SEEDS]:
+        if seeds := material.seeds():
             with ExitStack() as stack, suppress(EvaluatorLostError):
                 was = (self.old, {}) if self.clues.needs_others else (self.new, self.part.undo)
                 self._pair = [self._start(stack, *was), self._start(stack, self.new, {})]
@@ -97,54 +87,12 @@ class WitnessSearch:
                     return Remark(test.lineno, text)
         return None
 
-    def _seeds(self) -> Iterator[str]:
-        calls, tests, is_untested, *_ = self.clues
-        direct = self._now
-        # Such a function may rely on its callers, so only they can show it to have changed.
-        if direct and (is_untested or not (self._is_private or self.clues.needs_others)):
-            yield from islice(direct.as_recorded(calls, may_guess=is_untested), _MOST_SEEDS // 2)
-            yield from direct.as_declared(may_guess=is_untested and not calls)
-        if is_untested and not direct and (name := self.part.record.name).isidentifier():
-            yield from self._uses_of(name)
-        functions = list(dict.fromkeys(test.partition("[")[0] for test in tests))
-        with_conftests, taken = cache(self._with_conftests), set(names_bound_in(self._tree))
-        for test in functions[:_MOST_TESTS]:
-            yield from programs_in(
-                with_conftests(file_of(test)), ".".join(test.split("::")[1:]), taken
-            )
-
-    @cached_property
-    def _is_private(self) -> bool:
-        """By its name, or by its module's where no package hands it on."""
-        path, top = Path(self.part.record.path), (self.part.function or "").partition(".")[0]
-        if not self._now or self._now.is_private:
-            return bool(self._now)
-        inits = (parse(self.new.tree.project / each / "__init__.py") for each in path.parents)
-        is_hidden = any(re.match("_[^_]", each) for each in path.parts)
-        return is_hidden and names_in(*filter(None, inits)).isdisjoint((top, "*"))
-
     def _is_poor(self, program: str, pair: Outcomes) -> bool:
         """A new exception may only refuse nonsense, a private function may never get such a call,
         and a constant's value is the diff again."""
         name = self._now.function.name if self._now else ""
-        is_inside = self._is_private and f"{name}(" in program
+        is_inside = self._material.is_private and f"{name}(" in program
         return is_inside or program.isidentifier() or _raises(pair[1:]) > _raises(pair[:1])
-
-    def _uses_of(self, constant: str) -> Iterator[str]:
-        """As a table, as a pattern, through the functions that name it, and as it is."""
-        changed = constants_in([self._undone]) ^ constants_in([self._tree])
-        keys = sorted(changed, key=repr)[:_BATCH]
-        yield from (f"{constant}.get({each!r})" for each in keys)
-        yield from (f"bool({constant}.fullmatch({each!r}))" for each in matching(keys, self._dice))
-        users = (each for each in functions_in(self._tree) if constant in names_in(each[1]))
-        for name, function in islice(users, _MOST_USERS):
-            yield from DirectCalls(self._tree, name, function).as_declared(may_guess=True)
-        yield constant
-
-    def _with_conftests(self, file: str) -> ast.Module:
-        files = [*(folder / "conftest.py" for folder in reversed(Path(file).parents)), Path(file)]
-        trees = (parse(self.new.tree.project / each) for each in files)
-        return ast.Module([each for tree in trees if tree for each in tree.body], [])
 
     def _start(self, stack: ExitStack, suite: PytestSuite, edit: Edit, turn: int = 0) -> Evaluator:
         path, seed = self.part.record.path, self.clues.seed + turn
@@ -152,74 +100,89 @@ class WitnessSearch:
         return stack.enter_context(started)
 
     def _differing(self, seeds: list[str]) -> Iterator[str]:
-        """Shrunk. Programs that reach new lines are varied further, the more if few others do."""
+        """Shrunk. Programs that take new steps are varied further, the more if few others do."""
+        varier, dice = self._material.varier(), self._material.dice
         batch, deadline = seeds, None
         corpus: dict[str, set[int]] = {}
         seen: set[tuple[int, int]] = set()
         poor: list[tuple[str, Outcomes]] = []
+        sent, body = set(seeds), set(self.part.body)
         for _ in range(1 + int(_BATCHES_A_SECOND * self.clues.seconds)):
-            found = list[tuple[str, Outcomes]]()
-            for program, pair in zip(batch, run_on_each(self._pair, batch), strict=True):
-                old, new = pair
-                if not (old and new and self._runs_the_part(new)):
-                    continue
-                self.tried.add(program)
-                steps = {(at, step) for at, each in enumerate((old, new)) for step in each.steps}
-                if not steps <= seen or (batch is seeds and not new.raised):
-                    corpus[program] = {e for e in new.steps if e % 2**20 in self.part.body}
+            ran = {p: pair for p, pair in self._run(batch).items() if self._runs_the_part(pair)}
+            for program, pair in ran.items():
+                steps = {(at, step) for at, e in enumerate(pair) if e for step in e.steps}
+                if not steps <= seen or (batch is seeds and not _raises(pair[1:])):
+                    corpus[program] = {step for at, step in steps if at and step % 2**20 in body}
                     seen |= steps
-                if self._differ(pair):
-                    (poor if self._is_poor(program, pair) else found).append((program, pair))
-            if found:
+            self.tried.update(ran)
+            differing = [each for each in ran.items() if self._differ(each[1])]
+            found = [each for each in differing or self._closer_looks(ran) if self._counts(each[1])]
+            poor += [each for each in found if self._is_poor(*each)]
+            if found := [each for each in found if not self._is_poor(*each)]:
                 # If the smallest needs state from an earlier program, the first may set it.
                 yield from dict.fromkeys([self._shrunk(*min(found, key=_rank)), found[0][0]])
             deadline = deadline or time.monotonic() + self.clues.seconds
             if not corpus or time.monotonic() > deadline - bool(poor) * self.clues.seconds / 2:
                 break
-            chosen = self._dice.choices(list(corpus), _weights(corpus), k=_BATCH)
-            varied = (self._varier.varied(each, self._dice.choice(chosen)) for each in chosen)
-            batch = [each for each in dict.fromkeys(varied) if each not in self.tried]
+            chosen = dice.choices(list(corpus), _weights(corpus, self.part.record.lines), k=_BATCH)
+            varied = (varier.varied(each, dice.choice(chosen)) for each in chosen)
+            sent.update(batch := [each for each in dict.fromkeys(varied) if each not in sent])
         for program, pair in sorted(poor, key=_rank)[:1]:
             if not program.isidentifier():
                 yield self._shrunk(program, pair)
             elif all(each and _is_a_short_literal(each.shown) for each in pair):
                 yield program
 
-    def _runs_the_part(self, outcome: CallOutcome) -> bool:
-        body = set(self.part.body if self.part.function else ())
-        return not body or any(step % 2**20 in body for step in outcome.steps)
+    def _run(self, programs: list[str]) -> dict[str, Outcomes]:
+        """Those that differ run again, held to the annotations."""
+        ran = dict(zip(programs, run_on_each(self._pair, programs, is_checked=False), strict=True))
+        if again := [each for each in programs if self._differ(ran[each])]:
+            ran.update(zip(again, run_on_each(self._pair, again), strict=True))
+        return ran
 
-    def _constants(self) -> list[object]:
-        """Those of the function and of the constants that it names, on both sides."""
-        sides = []
-        for tree, direct in ((self._undone, self._was), (self._tree, self._now)):
-            used = names_in(direct.function) if direct else {self.part.record.name}
-            assigned = (s for s in tree.body if isinstance(s, ast.Assign | ast.AnnAssign))
-            nodes: list[ast.stmt] = [each for each in assigned if names_in(each) & used]
-            body = direct.function.body if direct else []
-            sides.append(
-                constants_in(nodes + body[bool(direct and ast.get_docstring(direct.function)) :])
-            )
-        changed, others = (
-            sorted(e, key=repr) for e in (sides[0] ^ sides[1], self._in_other_parts())
-        )
-        own = sorted(sides[0] | sides[1], key=repr)
-        texts = matching([*changed, *others, *own], self._dice)
-        return [*own, *changed * 3, *others[:_BATCH], *texts]
+    def _closer_looks(self, ran: dict[str, Outcomes]) -> list[tuple[str, Outcomes]]:
+        """Where two results look alike and differ inside, programs that end on what differs.
 
-    def _in_other_parts(self) -> set[object]:
-        """The constants that the change adds to its files or takes from them."""
-        files = self.new.workspace.setup.watched[:_MOST_FILES] if self.old is not self.new else ()
-        before, after = (
-            constants_in(filter(None, (parse(suite.tree.project / file) for file in files)))
-            for suite in (self.old, self.new)
-        )
-        return {each for each in before ^ after if len(str(each)) < _LONGEST_VALUE}
+        Each such place is tried in one batch only, since it may hold a time or an address.
+        """
+        looks: dict[str, str] = {}
+        for program, (old, new) in ran.items():
+            if old and new and old.views != new.views:
+                for view, now in new.views.items():
+                    place = re.sub(r"\d+", "", view)
+                    if place not in self._spent_views and self._differ_in(
+                        old.views.get(view, now), now
+                    ):
+                        looks[_ending_on(view, program)] = place
+                        break
+        self._spent_views.update(looks.values())
+        programs = sorted(looks, key=size)
+        first, second = self._run(programs), self._run(programs)
+        return [
+            each
+            for each in first.items()
+            if self._differ(each[1]) and _keys(each[1]) == _keys(second[each[0]])
+        ]
+
+    def _differ_in(self, old: str, new: str) -> bool:
+        """A refactoring may keep the same things in another kind of container."""
+        kinds = {each[:1] if each[:1] in "[({<" else "" for each in (old, new)}
+        return old != new and (len(kinds) == 1 or self.clues.is_untested)
+
+    def _counts(self, pair: Outcomes) -> bool:
+        lines, new = self.clues.through, pair[1]
+        return not lines or bool(new and any(step % 2**20 in lines for step in new.steps))
+
+    def _runs_the_part(self, pair: Outcomes) -> bool:
+        body, (old, new) = set(self.part.body if self.part.function else ()), pair
+        return bool(old and new and (not body or any(step % 2**20 in body for step in new.steps)))
 
     def _differ(self, pair: Outcomes) -> bool:
         old, new = pair
-        if not (old and new) or old.key == new.key or (old.raised and new.raised):
+        if not (old and new) or (old.raised and new.raised):
             return False
+        if old.key == new.key:
+            return bool(set(new.warned) - set(old.warned))
         is_reordered = sorted(old.key) == sorted(new.key)
         return not (is_reordered and self._uses_sets())
 
@@ -240,8 +203,10 @@ class WitnessSearch:
             if not waiting or time.monotonic() > deadline:
                 break
             batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
-            for other, found in zip(batch, run_on_each(self._pair, batch), strict=True):
-                if self._differ(found) and _raises(found) <= _raises(pair):
+            ran = zip(batch, run_on_each(self._pair, batch, is_checked=False), strict=True)
+            for other in (each for each, found in ran if self._differ(found)):
+                [found] = run_on_each(self._pair, [other])
+                if self._differ(found) and self._counts(found) and _raises(found) <= _raises(pair):
                     program, pair, waiting = other, found, smaller(other)
                     break
         return program
@@ -258,14 +223,20 @@ class WitnessSearch:
             fresh = [self._start(stack, suite, edit, turn) for turn, (suite, edit) in versions]
             # Where the first run leaves state, the later ones may differ, and so it is no witness.
             repeats = run_on_each(fresh, [program] * _REPEATS)
-            keys = {tuple(each and each.key for each in row) for row in repeats}
+            keys = set(map(_keys, repeats))
             old, new = repeats[0][:2]
             if not (old and new and self._differ((old, new))) or keys != {(old.key, new.key) * 2}:
+                return None
+            # Else the difference may be the one that the part's tested edits make.
+            if self.clues.is_one_edit and _keys(self._run([program])[program]) != (
+                old.key,
+                new.key,
+            ):
                 return None
             self.differs_on = program
             [later] = run_on_each([self._start(stack, *each, 3) for each in sides], [program])
             has_the_year = (year := time.strftime("%Y")) in old.shown + new.shown
-            is_lasting = [each and each.key for each in later] == [old.key, new.key]
+            is_lasting = _keys(later) == (old.key, new.key)
             if not is_lasting or (has_the_year and year not in program):
                 return None
             bodies = list(bodies_of_a_test(program, new, self._pair[1].module, self._tree))
@@ -274,14 +245,29 @@ class WitnessSearch:
         test = next(
             (body for body, row in zip(bodies, passes, strict=True) if row == [False, True]), None
         )
-        return Witness(program, *around_the_difference(old.shown, new.shown, _LONGEST_SHOWN), test)
+        after = new.shown + f", and warns {', '.join(new.warned)}" * (old.key == new.key)
+        return Witness(program, *around_the_difference(old.shown, after, _LONGEST_SHOWN), test)
 
 
-def _weights(corpus: dict[str, set[int]]) -> list[float]:
-    """By the rarest of the part's steps that each takes. Short ones run faster, and change more."""
+def _weights(corpus: dict[str, set[int]], changed: Sequence[int]) -> list[float]:
+    """By the rarest of the part's steps that each takes, those on a changed line above all.
+
+    Short programs run faster, and change more.
+    """
     takers = Counter(step for steps in corpus.values() for step in steps)
-    rarest = (min((takers[step] for step in each), default=1) for each in corpus.values())
-    return [1 / (many * (100 + len(each))) for each, many in zip(corpus, rarest, strict=True)]
+    worth = {step: (4 if step % 2**20 in changed else 1) / many for step, many in takers.items()}
+    best = (max(map(worth.__getitem__, each), default=1) for each in corpus.values())
+    return [most / (100 + len(each)) for each, most in zip(corpus, best, strict=True)]
+
+
+def _ending_on(view: str, program: str) -> str:
+    *steps, last = map(ast.unparse, ast.parse(program).body)
+    ending = [view.replace(RESULT, f"({last})")] if RESULT in view else [last, view]
+    return ast.unparse(ast.parse("\n".join([*steps, *ending])))
+
+
+def _keys(outcomes: Outcomes) -> tuple[str | None, ...]:
+    return tuple(each.key if each else None for each in outcomes)
 
 
 def _rank(found: tuple[str, Outcomes]) -> tuple[object, ...]:
@@ -298,10 +284,3 @@ def _is_a_short_literal(text: str) -> bool:
     with suppress(SyntaxError, ValueError):
         return len(text) <= _LONGEST_VALUE and not names_in(ast.parse(text))
     return False
-
-
-def _is_a_program(text: str) -> bool:
-    try:
-        return len(text) <= _LONGEST_PROGRAM and isinstance(ast.parse(text).body[-1], ast.Expr)
-    except (SyntaxError, ValueError):
-        return False

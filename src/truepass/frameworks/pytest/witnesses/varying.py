@@ -1,21 +1,38 @@
-"""Makes other programs of a program: nearby ones, and smaller ones. A literal keeps its type."""
+"""Makes other programs of a program: nearby ones, and smaller ones."""
 
 import ast
 import copy
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from truepass.frameworks.pytest.parts.normal_form import last_name
 
-_ODD_CHARACTERS = " aAeEuyzZ019-_.,!?/\n\té" * 2 + "'\"\\:;#*+=%&@<>()[]{}|\r\0한"
+_ODD_CHARACTERS = (
+    *" aAeEuyzZ019-_.,!?/\n\té" * 2,
+    *"'\"\\:;#*+=%&@<>()[]{}|\r\0한`$~^",
+    *("\r\n", "\x1b[31m", "\N{BOM}", "\N{NBSP}", "\N{SUPERSCRIPT TWO}"),
+)
 _LARGEST_NUMBER, _MOST_ITEMS = 10**12, 30
 _LONGEST_PIECE, _LONGEST_TEXT = 80, 600
+_BETWEEN = " ", " ", "", "\n", ", ", "; "
+_AROUND = "''", '""', "()", "[]", "  ", "\n\n"
 _Sequence = ast.List | ast.Set
+_Steps = ast.Expr | ast.Delete | ast.AugAssign
+CONVERSIONS = (
+    *((name, f"{name}(VALUE)") for name in ("float", "int", "str", "bool", "tuple", "set", "iter")),
+    *((name, "iter(VALUE)") for name in ("list", "tuple", "len", "Iterator", "next")),
+    *((name, "VALUE.encode()") for name in ("bytes", "decode")),
+    *((name, "float('inf')") for name in ("inf", "isinf", "isfinite", "OverflowError")),
+    *((name, "float('nan')") for name in ("nan", "isnan", "isfinite")),
+    *((name, "None") for name in ("None", "TypeError", "AttributeError")),
+    *(("isinstance", each) for each in ("[VALUE]", "str(VALUE)", "{}", "1.5", "True")),
+)
+"""A word in an edit, and a value of another type that such an edit may be about."""
 
 
 @dataclass(frozen=True)
@@ -24,22 +41,60 @@ class Varier:
     constants: list[Any]
     """The literals of both versions, those that changed more often."""
 
+    options: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By callee: keywords to add to its calls."""
+    conversions: Sequence[str] = ()
+    """With none, each literal keeps its type."""
+
     def varied(self, program: str, other: str = "") -> str:
-        """It may take literals from the `other` program, and keywords of the same callee."""
-        tree = _parse(program)
-        theirs = list(ast.walk(_parse(other))) if self.dice.random() < 0.3 else []
-        lent = list(filter(_is_variable, theirs))
-        if options := _keywords_to_take(list(ast.walk(tree)), theirs):
-            call, keyword = self.dice.choice(options)
-            call.keywords.append(keyword)
-            if self.dice.random() < 0.5:
-                return ast.unparse(tree)
-        for _ in range(self.dice.choice((1, 1, 2, 3, 5))):
-            nodes = [each for each in ast.walk(tree) if _is_variable(each)]
-            if nodes:
-                [node] = self.dice.choices(nodes, list(map(_room, nodes)))
-                self._vary(node, lent or nodes)
+        """It may take literals, keywords and statements from the `other` program."""
+        dice, tree = self.dice, _parse(program)
+        theirs = _parse(other if dice.random() < 0.3 else "")
+        moves = (self._add_an_option, 0.25), (self._add_a_step, 0.1), (self._convert, 0.1)
+        has_moved = [move(tree, theirs) for move, share in moves if dice.random() < share]
+        if nodes := list(filter(_is_variable, ast.walk(tree))):
+            lent = list(filter(_is_variable, ast.walk(theirs))) or nodes
+            times = dice.choice((0, 1) if any(has_moved) else (1, 1, 2, 3, 5))
+            for node in dice.choices(nodes, list(map(_room, nodes)), k=times):
+                self._vary(node, lent)
         return ast.unparse(tree)
+
+    def _add_an_option(self, tree: ast.Module, theirs: ast.Module) -> bool:
+        """Tests try each option alone, and a change is often about two together."""
+        ours, others = ([e for e in ast.walk(t) if isinstance(e, ast.Call)] for t in (tree, theirs))
+        if not ours:
+            return False
+        call = self.dice.choice([each for each in ours if last_name(each) in self.options] or ours)
+        lent = [k for each in others if last_name(each) == last_name(call) for k in each.keywords]
+        if not lent and (known := self.options.get(last_name(call))):
+            lent = cast(ast.Call, _expression(f"f({self.dice.choice(known)})")).keywords
+        if lent:
+            new = self.dice.choice(lent)
+            call.keywords[:] = [*(each for each in call.keywords if each.arg != new.arg), new]
+        return bool(lent)
+
+    def _add_a_step(self, tree: ast.Module, theirs: ast.Module) -> bool:
+        """For code with state."""
+        steps = [e for e in (*tree.body, *theirs.body) if isinstance(e, _Steps)]
+        assigned = [at for at, each in enumerate(tree.body) if isinstance(each, ast.Assign)]
+        if is_possible := assigned and len(tree.body) < _MOST_ITEMS:
+            at = self.dice.randint(assigned[0] + 1, len(tree.body) - 1)
+            tree.body.insert(at, copy.deepcopy(self.dice.choice(steps)))
+        return bool(is_possible)
+
+    def _convert(self, tree: ast.Module, _: ast.Module) -> bool:
+        literals = [each for each in ast.walk(tree) if _is_variable(each)]
+        if literals and self.conversions:
+            node = self.dice.choice(literals)
+            new = _expression(
+                self.dice.choice(self.conversions).replace("VALUE", f"({ast.unparse(node)})")
+            )
+            node.__class__, node.__dict__ = type(new), vars(new)
+        return bool(literals and self.conversions)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [e for e in self.constants if isinstance(e, str) and len(e) < _LONGEST_PIECE]
 
     def _vary(self, node: ast.AST, nodes: list[ast.AST]) -> None:
         dice = self.dice
@@ -67,47 +122,54 @@ class Varier:
             return self._near(value.decode("latin-1"), []).encode("latin-1", "replace")
         pool = dice.choice((self.constants, self.constants, others))
         if isinstance(value, str):
-            texts = [each for each in pool if isinstance(each, str) and len(each) < _LONGEST_PIECE]
+            texts = [e for e in pool if isinstance(e, str)] if pool is others else self._texts
             return self._near_text(value, dice.choice(texts or [value]))[:_LONGEST_TEXT]
         numbers = [each for each in pool if type(each) in (int, float) and math.isfinite(each)]
         known = dice.choice(numbers or [0])
         step = dice.choice((1, -1) if isinstance(value, int) else (1, -1, 0.5, -0.5, 0.01, -0.01))
         near = (value + step, known, known, known + step, -value, 2 * value, value // 2, 0, step)
-        chosen = dice.choice(
-            (*near, dice.randint(-3, 20), dice.randint(0, 10 ** dice.randint(2, 4)))
+        power = 10 ** dice.randint(1, 4)
+        far = dice.randint(-3, 20), dice.randint(0, 10 * power), value * power, value * power - step
+        chosen = dice.choice((*near, *far))
+        is_in_range = abs(chosen) < max(
+            _LARGEST_NUMBER, min(abs(value) * power, _LARGEST_NUMBER**9) + 1
         )
-        return type(value)(round(chosen, 6)) if abs(chosen) < _LARGEST_NUMBER else value
+        return type(value)(round(chosen, 6)) if is_in_range and abs(value) < 10**200 else value
 
     def _near_text(self, text: str, known: str) -> str:
         dice = self.dice
         at = dice.choice((0, len(text), dice.randint(0, len(text))))
+        around, between = dice.choice(_AROUND), dice.choice(_BETWEEN)
         piece = dice.choice((known, dice.choice(known or text or " "), dice.choice(text or "a")))
         piece = dice.choice(_ODD_CHARACTERS) if dice.random() < 0.4 else piece
+        if dice.random() < 0.2:
+            second = dice.choice(self._texts or [known])
+            piece = dice.choice((known.join(around), between.join((known, second))))
         if re.fullmatch(r"-?[\d.]+", text) and dice.random() < 0.3:
             # A half, at some place, shows how a number is rounded.
             return f"{dice.randint(0, 99)}.{str(dice.random())[2 : dice.randint(2, 4)]}5"
-        head, tail = text[:at], text[at:]
-        edits = (head + piece + tail, head + piece + tail[1:], head[:-1] + tail)
-        if (words := list(re.finditer(r"\w+", text))) and dice.random() < 0.4:
-            word = dice.choice([e for e in words if e[0].lower() == known.lower()] or words)
+        if (words := list(re.finditer(r"\w+|\s+|[^\w\s]", text))) and dice.random() < 0.4:
+            familiar = [each for each in words if each[0].lower() in self._words]
+            word = dice.choice(dice.choice((familiar or words, words)))
             beside = f"{known} {word[0]}", f"{word[0]} {known}"
-            others = (word[0].swapcase(), known, known.swapcase(), *beside, "")
+            others = (word[0].swapcase(), known, known.swapcase(), *beside, "", word[0] * 2, piece)
             return text[: word.start()] + dice.choice(others) + text[word.end() :]
-        return dice.choice((*edits * 3, piece, known, head, tail, text * 2, text.swapcase()))
+        if dice.random() < 0.05:
+            # Up to a limit on length or on nesting.
+            limits = [each for each in self.constants if type(each) is int and 0 < each < 300]
+            times, end = dice.choice(limits or [2]) + 1, dice.randint(at, len(text))
+            head, middle, tail = text[:at], text[at:end], text[end:]
+            return dice.choice((head + middle * times + tail, head * times + middle + tail * times))
+        head, tail, rest = text[:at], text[at:], known[dice.randint(0, len(known)) :]
+        edits = (head + piece + tail, head + piece + tail[1:], head[:-1] + tail)
+        joined = (piece + between + text, text + between + piece, head + rest, text.join(around))
+        return dice.choice(
+            (*edits * 3, *joined, piece, known, head, tail, text * 2, text.swapcase())
+        )
 
-
-def _keywords_to_take(
-    ours: list[ast.AST], theirs: list[ast.AST]
-) -> list[tuple[ast.Call, ast.keyword]]:
-    """Tests try each option alone, and a change is often about two together."""
-    calls = ([each for each in nodes if isinstance(each, ast.Call)] for nodes in (ours, theirs))
-    return [
-        (call, keyword)
-        for call, other in product(*calls)
-        if last_name(call) == last_name(other)
-        for keyword in other.keywords
-        if keyword.arg not in (None, *(each.arg for each in call.keywords))
-    ]
+    @cached_property
+    def _words(self) -> set[str]:
+        return {each.lower() for each in self._texts if each.strip()}
 
 
 def constants_in(trees: Iterable[ast.AST]) -> set[Any]:
@@ -197,6 +259,10 @@ class _WithSigns(ast.NodeTransformer):
         return ast.Name(ast.unparse(node))
 
 
-def _parse(program: str) -> ast.AST:
-    tree: ast.AST = _WithSigns().visit(ast.parse(program))
-    return tree
+def _parse(program: str) -> ast.Module:
+    tree = ast.parse(program)
+    return _WithSigns().visit(tree) if re.search(r"-[\d.]|f['\"]", program) else tree
+
+
+def _expression(text: str) -> ast.expr:
+    return cast(ast.Expr, _parse(text).body[0]).value

@@ -1,11 +1,14 @@
 """Runs small programs in one of the project's modules, and says what came of each.
 
-A request is a line of JSON that lists programs. `witnesses/evaluator.py` is the other end.
+A request is a line of JSON with programs. `witnesses/evaluator.py` is the other end.
 """
 
 from __future__ import annotations
 
 import ast
+import builtins
+import ctypes
+import datetime
 import gc
 import io
 import json
@@ -18,95 +21,107 @@ import time
 import typing
 import warnings
 from contextlib import redirect_stdout, suppress
+from functools import partial
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from types import MethodType
 from typing import Any
 
-from . import guard
-from .channel import Channel
+from .. import guard
+from ..channel import Channel
+from .results import RESULT, key_of, views_of
+from .steps import NAME, NoVerdict, Steps, with_steps
 
 PROGRAM = "<witness>"
-_SECONDS_A_PROGRAM, _MOST_LINES_RUN = 0.5, 50_000
-_DEEPEST, _LONGEST_RESULT = 8, 10**6
+_SECONDS_A_PROGRAM, _SECONDS_A_BATCH = 0.5, 3
+_LONGEST_RESULT = 10**6
 _LATER_BY = ((400 * 24 + 1) * 60 + 1) * 60 + 1
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # These speak of the sandbox or of its limits, and not of the code.
 _NOT_OF_THE_CODE = (OSError, MemoryError, RecursionError, ImportError)
 
 
-class _NoVerdict(BaseException):
-    """The program took too long, or broke an annotation."""
-
-
 class ProgramRunner:
-    def __init__(self, module: Any, copy: str) -> None:
-        self._module, self._copy = module, copy
+    def __init__(self, module: Any, copy: str, steps: Steps) -> None:
+        self._module, self._copy, self._steps = module, copy, steps
         self._hints: dict[object, dict[str, Any]] = {}
+        self._warned: set[str] = set()
+        warnings.simplefilter("always")
+        warnings.showwarning = self._on_warning
         signal.signal(signal.SIGALRM, _give_up)
 
-    def outcome(self, program: str) -> dict[str, object] | None:
-        """None for a program that does not fit this version, or that says nothing of it."""
-        self._steps, self._last = set[int](), 0
-        self._lines_left = _MOST_LINES_RUN
+    def outcome(self, program: str, *, is_checked: bool) -> dict[str, object] | None:
+        """None for a program that does not fit this version, or that says nothing of it.
+
+        Only one that `is_checked` must keep to the annotations, since that check is slow.
+        """
+        self._steps.begin()
+        self._warned.clear()
         names, printed, raised = dict(vars(self._module)), io.StringIO(), None
+        views: dict[str, str] = {}
         try:
             try:
                 signal.setitimer(signal.ITIMER_REAL, _SECONDS_A_PROGRAM)
                 with redirect_stdout(printed):
-                    value = self._run(program, names)
-                if isinstance(value, MethodType):
-                    raise _NoVerdict
-                shown, key = repr(value), _key(value, _DEEPEST)
+                    values = self._run(program, names, is_checked)
+                if isinstance(values[RESULT], MethodType):
+                    raise NoVerdict
+                shown, key = repr(values[RESULT]), key_of(values[RESULT])
+                warned = sorted(self._warned)
+                views = views_of(values, self._copy)
             finally:
                 sys.settrace(None)
                 signal.setitimer(signal.ITIMER_REAL, 0)
-        except (_NoVerdict, *_NOT_OF_THE_CODE):
+        except (NoVerdict, *_NOT_OF_THE_CODE):
             return None
         except BaseException as error:
             if _is_in_the_program(error):
                 return None
-            raised = type(error).__name__
+            raised, warned = type(error).__name__, []
             shown, key = f"raises {raised}: {error}".removesuffix(": "), raised
         # Pasted into the module, such a program would change what it calls.
-        if any(
-            names[name] is not each
-            for name, each in vars(self._module).items()
-            if name in self._bound
-        ):
+        own = vars(self._module)
+        if any(names.get(name) is not own.get(name) for name in self._bound):
             return None
         if output := printed.getvalue():
             shown, key = f"{shown}, and prints {output!r}", key + output
-        shown, key = (_ADDRESS.sub("", text).replace(self._copy, ".") for text in (shown, key))
         if len(shown) > _LONGEST_RESULT:
             return None
-        return {"shown": shown, "key": key, "raised": raised, "steps": sorted(self._steps)}
+        return {
+            "shown": self._plain(shown),
+            "key": self._plain(key),
+            "raised": raised,
+            "steps": list(self._steps.taken),
+            "views": {name: self._plain(each) for name, each in views.items() if name != RESULT},
+            "warned": warned,
+        }
 
-    def _run(self, program: str, names: dict[str, Any]) -> Any:
+    def _plain(self, text: str) -> str:
+        return (_ADDRESS.sub("", text) if " at 0x" in text else text).replace(self._copy, ".")
+
+    def _run(self, program: str, names: dict[str, Any], is_checked: bool) -> dict[str, Any]:
+        """Its result, and its variables."""
         self._bound: set[str] = set()
         *before, last = ast.parse(program, PROGRAM).body
         assert isinstance(last, ast.Expr)
         first = compile(ast.Module(before, []), PROGRAM, "exec")
-        self._bound = names.keys() & first.co_names
-        sys.settrace(self._on_call)
+        self._bound, known = names.keys() & first.co_names, len(names)
+        sys.settrace(self._on_call if is_checked else None)
         exec(first, names)
-        return eval(compile(ast.Expression(last.value), PROGRAM, "eval"), names)
+        result = eval(compile(ast.Expression(last.value), PROGRAM, "eval"), names)
+        return {RESULT: result, **dict(list(names.items())[known:])}
 
-    def _on_call(self, frame: Any, event: str, argument: object) -> Any:
+    def _on_call(self, frame: Any, event: str, argument: object) -> None:
         if frame.f_back.f_code.co_filename == PROGRAM:
             hints, given = self._hints_of(frame), frame.f_locals
             if not all(_fits(given[name], hint) for name, hint in hints.items() if name in given):
-                raise _NoVerdict
-        return self._on_line if frame.f_globals is vars(self._module) else None
+                raise NoVerdict
 
-    def _on_line(self, frame: Any, event: str, argument: object) -> Any:
-        """Notes each pair of lines that follow one another."""
-        line = frame.f_lineno or 0
-        self._steps.add(self._last << 20 | line)
-        self._last, self._lines_left = line, self._lines_left - 1
-        if self._lines_left < 0:
-            raise _NoVerdict
-        return self._on_line
+    def _on_warning(self, message: object, category: type, *_: object, **__: object) -> None:
+        """Only those that the module gives itself."""
+        callers = (sys._getframe(depth).f_globals for depth in (1, 2, 3))
+        if category is not ResourceWarning and any(e is vars(self._module) for e in callers):
+            self._warned.add(category.__name__)
 
     def _hints_of(self, frame: Any) -> dict[str, Any]:
         code = frame.f_code
@@ -137,22 +152,6 @@ def _fits(value: Any, hint: Any) -> bool:
     return True
 
 
-def _key(value: Any, depth: int) -> str:
-    """Equal for two results that `==` could not tell apart, give or take a float's last digits."""
-    if isinstance(value, float) or (type(value) in (int, bool) and abs(value) < 10**10):
-        return f"{round(value, 10) + 0:.10g}"
-    if depth and isinstance(value, dict):
-        pairs = (f"{_key(name, 1)}: {_key(item, depth - 1)}" for name, item in value.items())
-        return "{" + ", ".join(sorted(pairs)) + "}"
-    if depth and isinstance(value, (list, tuple, set, frozenset)):
-        items = [_key(item, depth - 1) for item in value]
-        kind = "[%s]" if isinstance(value, list) else "(%s)" if isinstance(value, tuple) else ""
-        return kind % ", ".join(items) if kind else "{" + ", ".join(sorted(items)) + "}"
-    of: Any = type(value)
-    is_opaque = of.__repr__ is object.__repr__ or hasattr(of, "__next__")
-    return "<object>" if is_opaque or callable(value) else repr(value)
-
-
 def _is_in_the_program(error: BaseException) -> bool:
     """Whether none of the project's code was running, as with a name that one version lacks."""
     trace, files = error.__traceback__, set()
@@ -163,21 +162,34 @@ def _is_in_the_program(error: BaseException) -> bool:
 
 
 def _give_up(*_: object) -> None:
-    raise _NoVerdict
+    raise NoVerdict
 
 
 def _move_the_clock(seconds: int) -> None:
-    """`date.today` follows it. `datetime.now` cannot be made to."""
-    in_nanoseconds = time.time_ns
+    in_nanoseconds, format_time = time.time_ns, time.strftime
     time.time_ns = lambda: in_nanoseconds() + seconds * 10**9
     time.time = lambda: time.time_ns() / 10**9
+    for name in ("localtime", "gmtime", "ctime"):
+        setattr(time, name, partial(_of_now, getattr(time, name)))
+    time.strftime = lambda form, at=None: format_time(form, at or time.localtime())
+    # A subclass in its place would fail checks of type, so this edits the built-in class itself.
+    [members] = gc.get_referents(vars(datetime.datetime))
+    members["now"] = classmethod(lambda of, tz=None: of.fromtimestamp(time.time(), tz))
+    members["utcnow"] = classmethod(lambda of: of.utcfromtimestamp(time.time()))
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
 
 
-def _load(path: str, roots: list[str], sources: dict[str, str]) -> Any:
+def _of_now(convert: Any, at: float | None = None) -> Any:
+    return convert(time.time() if at is None else at)
+
+
+def _load(path: str, roots: list[str], sources: dict[str, str], *, has_steps: bool) -> Any:
     plain = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:
-        source = sources.get(os.path.realpath(loader.path))
+        source: Any = sources.get(file := os.path.realpath(loader.path))
+        if file == path and has_steps:
+            source = with_steps(ast.parse(source or loader.get_data(file), loader.path))
         return compile(source, loader.path, "exec", 0, True) if source else plain(loader, name)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
@@ -199,11 +211,17 @@ def main() -> None:
     warnings.simplefilter("ignore")
     if plan["turn"] == 3:
         _move_the_clock(_LATER_BY)
-    module = _load(plan["path"], [os.getcwd(), *guard.installed.roots], plan["sources"])
-    runner = ProgramRunner(module, guard.installed.copy)
-    for line in requests:
-        outcomes = []
-        for program in json.loads(line):
+    setattr(builtins, NAME, steps := Steps())
+    roots = [os.getcwd(), *guard.installed.roots]
+    module = _load(plan["path"], roots, plan["sources"], has_steps=not plan["turn"])
+    runner = ProgramRunner(module, guard.installed.copy, steps)
+    gc.freeze()
+    for request in map(json.loads, requests):
+        outcomes, deadline = [], time.monotonic() + _SECONDS_A_BATCH
+        for program in request["programs"]:
             random.seed(None if plan["turn"] else 0)
-            outcomes.append(runner.outcome(program))
+            is_late = time.monotonic() > deadline
+            outcomes.append(
+                None if is_late else runner.outcome(program, is_checked=request["isChecked"])
+            )
         channel.send("evaluated", module=module.__name__, outcomes=outcomes)
