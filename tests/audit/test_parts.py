@@ -351,6 +351,20 @@ def test_a_survivor_in_a_proven_part_is_advice_and_a_new_pragma_is_named(shop):
     assert (loose.exit_code, finding(loose, "WORTH_A_TEST")["line"]) == (0, 15)
 
 
+def test_a_new_constant_is_not_proven_by_the_import_of_its_untested_user(project):
+    test = "import shop\ndef test_it(): assert shop.RATES['a'] == 1"
+    project.commit({"shop.py": "RATES = {'a': 1}", "test_shop.py": test})
+    project.write({"shop.py": "NEW = [2]\nRATES = {'a': 1, 'b': NEW}"})
+
+    assert set(statuses(project.run("audit", "--json")).values()) == {"untested"}
+
+
+def test_a_folder_of_requirements_is_no_code(shop):
+    shop.write({"requirements/dev.txt": "pytest==9.0"})
+
+    assert shop.run("audit", "--json").json["nothingToAudit"]
+
+
 def test_what_the_budget_cuts_short_is_inconclusive(shop):
     ran = audit(shop, FIXED, TESTS.replace(' == "Ann Lee"', "") + EDGE, "--budget", "0s")
 

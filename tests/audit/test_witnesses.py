@@ -111,8 +111,50 @@ DIFFERENT = {
         ("    if n < 0:\n        raise ValueError(n)\n", ""),
         "assert shop.half(4) == 2",
     ),
+    "what is inside a result that prints the same": (
+        """
+        class Word:
+            def __init__(self, text, is_long):
+                self.text, self.is_long = text, is_long
+        def words(line):
+            return [Word(each, len(each) > 4) for each in line.split()]
+        """,
+        ("> 4", ">= 4"),
+        "assert len(shop.words('ab c')) == 2",
+    ),
+    "the items of an iterator": (
+        "def small(prices):\n    return filter(lambda price: price < 9, prices)",
+        ("< 9", "<= 9"),
+        "assert next(shop.small([1, 2])) == 1",
+    ),
+    "an option that no test passes": (
+        "def pad(text, right=False):\n    return _pad(text, right)\n"
+        "def _pad(text, right):\n    return text.rjust(4) if right else text.ljust(4)",
+        ("rjust(4)", "center(4)"),
+        "assert shop.pad('a') == 'a   '",
+    ),
+    "a value of a type that the edit names": (
+        "def size(items):\n    return len(items)",
+        ("return len", "return 0 if items is None else len"),
+        "assert shop.size([1]) == 1",
+    ),
+    "a new method that overrides another": (
+        "class Tags(list):\n    pass",
+        ("pass", "def count(self, tag: str):\n        return len(self) + 1"),
+        "assert shop.Tags() == []",
+    ),
 }
 THE_SAME = {
+    "a result that holds the hour": (
+        "import datetime as d\ndef name(n):\n    return f'{n}.{d.datetime.now():%H}'",
+        ("{n}.", "{n}:"),
+        "assert shop.name(1)[0] == '1'",
+    ),
+    "a private attribute, and a public one that holds an address": (
+        "class Cart:\n    def __init__(self, n):\n        self._n, self.id = n + 1, id(self)",
+        ("n + 1", "n + 2"),
+        "assert shop.Cart(1)",
+    ),
     "time and chance": (
         "import random, time\ndef token(n):\n    return n, random.random(), time.time()",
         ("random.random()", "random.uniform(0, 1)"),
@@ -217,6 +259,81 @@ def test_a_difference_that_holds_the_time_still_stops_a_rewrite(project, day, di
 
     assert (change["status"], change["witness"]) == (status, None)
     assert ("gives another result" in change["reason"]) is (status == "untested")
+
+
+def test_the_search_starts_from_a_call_that_a_tests_helper_makes(project):
+    code = "def render(text):\n    return [_line(each) for each in text.split(';')]\n"
+    code += "def _line(text):\n    return text.strip(' ')"
+    test = """
+        import shop, unittest
+        class Base(unittest.TestCase):
+            def check(self, name):
+                self.assertEqual(shop.render(open(name).read()), ["a", "b"])
+        class TestIt(Base):
+            def test_it(self):
+                self.check("case.txt")
+    """
+    project.commit({"shop.py": code, "test_shop.py": test, "case.txt": "a; b"})
+    project.write({"shop.py": code.replace("strip(' ')", "lstrip(' ')")})
+
+    witness = project.run("audit", "--json").json["changes"][0]["witness"]
+
+    assert "render(" in witness["call"]
+    assert " '" in witness["after"].replace(", ", ",")
+
+
+def test_a_new_warning_is_a_difference_and_can_be_saved(project):
+    edit = "return", "warnings.warn('use two', DeprecationWarning, stacklevel=2)\n    return"
+    case = "import warnings\ndef one():\n    return 1", edit, "assert shop.one() == 1"
+
+    [change] = audit(project, case, "--save-tests=test_new.py").json["changes"]
+
+    assert change["witness"]["after"] == "1, and warns DeprecationWarning"
+    assert "pytest.warns(DeprecationWarning)" in (project.root / "test_new.py").read_text()
+
+
+PRICE = """\
+def price(n, name):
+    fee = 0 if n > 50 else 5
+    label = name.strip()
+    return fee, label
+"""
+FIX = "n > 50", "n >= 50"
+# Another edit that comes with a tested one, and the line that is then reported.
+BESIDE_A_FIX = {
+    "an edit of the next line": (("strip()", "lstrip()"), 3),
+    "a new statement": (("    return", "    label = label[:9]\n    return"), 4),
+    "a new branch": (("    return", "    if n == 77:\n        fee = 1\n    return"), 4),
+    "a refactoring": (("name.strip()", "name.lstrip().rstrip()"), None),
+}
+
+
+@pytest.mark.parametrize(("edit", "line"), BESIDE_A_FIX.values(), ids=BESIDE_A_FIX)
+def test_a_tested_edit_does_not_carry_an_untested_one(project, edit, line):
+    project.commit({"shop.py": PRICE})
+    test = "import shop\ndef test_it(): assert shop.price(50, ' a') == (0, 'a')"
+    project.write({"shop.py": (code := PRICE.replace(*FIX).replace(*edit)), "test_shop.py": test})
+
+    ran = project.run("audit", "--json")
+
+    [change] = ran.json["changes"]
+    assert (ran.exit_code, change["status"]) == ((1, "untested") if line else (0, "proven"))
+    if witness := change["witness"]:
+        assert next(e["line"] for e in ran.json["findings"] if e["code"] == "UNTESTED") == line
+        assert pasted(PRICE.replace(*FIX), witness["call"]) == witness["before"]
+        assert pasted(code, witness["call"]) == witness["after"]
+
+
+def test_a_number_changed_beside_a_tested_edit_needs_a_test_even_with_no_witness(project):
+    code = "def fee(n, send):\n    send(timeout=3)\n    return 0 if n > 50 else 5"
+    project.commit({"shop.py": code})
+    test = "import shop\ndef test_it(): assert shop.fee(50, dict) == 0"
+    project.write({"shop.py": code.replace(*FIX).replace("=3", "=30"), "test_shop.py": test})
+
+    [change] = project.run("audit", "--json").json["changes"]
+
+    assert (change["status"], change["witness"]) == ("untested", None)
+    assert "`send(timeout=30)`, that edit alone is undone" in change["reason"]
 
 
 def test_a_row_of_a_long_table_is_shown_alone(project):

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 MOST_EDITS = 20
 _MOST_PAIRS, _LEAST_LIKENESS = 400, 0.7
+# A comment comes with the space before it. In Python `//` divides, and so follows no `;` or brace.
 _TOKEN = re.compile(
-    r""" +(?:#|// (?=[A-Za-z]+ [A-Za-z])).*|"[^"]*"|'[^']*'|[\w.]+|[<>=!]==?|//|&&|\|\||\S"""
+    r"""\s+\#.* | (?<=[;{},])\s+//.* | "[^"]*" | '[^']*'
+      | [\w.]+ | [<>=!]==? | // | && | \|\| | \S""",
+    re.VERBOSE,
 )
 _NUMBER_OR_OPERATOR = re.compile(r"\d[\w.]*|[Tt]rue|[Ff]alse|and|or|[<>=!]==?|//|&&|\|\||[-+*/%<>]")
 _CONTINUES = re.compile(r"\s*([])}.&|]|(else|elif|except|finally|and|or)\b)")
@@ -73,7 +76,7 @@ def _statements(lines: list[str], among: range) -> Iterator[range]:
 
 def _is_a_swap(old: str, new: str) -> bool:
     """Whether they differ in nothing but numbers, truth values and operators."""
-    before, after = ([t for t in _TOKEN.findall(each) if t[0] != " "] for each in (old, new))
+    before, after = ([t for t in _TOKEN.findall(each) if not t[0].isspace()] for each in (old, new))
     pairs = (pair for pair in zip(before, after, strict=False) if pair[0] != pair[1])
     differing = [token for pair in pairs for token in pair]
     is_only_such = all(map(_NUMBER_OR_OPERATOR.fullmatch, differing))

@@ -109,7 +109,8 @@ class ProgramRunner:
         sys.settrace(self._on_call if is_checked else None)
         exec(first, names)
         result = eval(compile(ast.Expression(last.value), PROGRAM, "eval"), names)
-        return {RESULT: result, **dict(list(names.items())[known:])}
+        variables = (each for each in list(names.items())[known:] if each[0][:2] != "__")
+        return {RESULT: result, **dict(variables)}
 
     def _on_call(self, frame: Any, event: str, argument: object) -> None:
         if frame.f_back.f_code.co_filename == PROGRAM:
@@ -119,8 +120,8 @@ class ProgramRunner:
 
     def _on_warning(self, message: object, category: type, *_: object, **__: object) -> None:
         """Only those that the module gives itself."""
-        callers = (sys._getframe(depth).f_globals for depth in (1, 2, 3))
-        if category is not ResourceWarning and any(e is vars(self._module) for e in callers):
+        caller = sys._getframe(2).f_globals
+        if category is not ResourceWarning and caller is vars(self._module):
             self._warned.add(category.__name__)
 
     def _hints_of(self, frame: Any) -> dict[str, Any]:

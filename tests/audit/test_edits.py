@@ -1,0 +1,41 @@
+"""Splitting the change of one function into its edits."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from truepass.frameworks.edits import edits_between
+
+pytestmark = pytest.mark.quick
+LINES = st.lists(
+    st.sampled_from(["x = 1", "x = 2", "if x > 1:", "if x >= 1:", "  send(x)", "  stop()", "y"]),
+    max_size=8,
+)
+
+
+@given(LINES, LINES)
+def test_undoing_every_edit_gives_the_old_version(before, after):
+    edits, lines = edits_between(before, after), list(after)
+
+    for old, new, _ in sorted(edits, key=lambda e: (e.new.start, e.new.stop, e.old.start))[::-1]:
+        lines[new.start : new.stop] = before[old.start : old.stop]
+
+    assert lines == (before if edits else after)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_a_swap"),
+    [
+        ("wait(seconds=3)", "wait(seconds=30)", True),
+        ("if (total > 5 && open) {", "if (total > 5 || open) {", True),
+        ("is_strict = True  # 1", "is_strict = False  # 2", True),
+        ("wait(seconds)  # 3", "wait(seconds)  # 30", False),
+        ("wait(seconds); // 3", "wait(seconds); // 30", False),
+        ("say('wait 3 seconds')", "say('wait 4 seconds')", False),
+        ("wait(seconds)", "wait(second_s)", False),
+    ],
+)
+def test_a_swap_changes_only_numbers_truth_values_and_operators(old, new, is_a_swap):
+    edits = edits_between([old, "end"], [new, "end", "more"])
+
+    assert [each.is_a_swap for each in edits] == [is_a_swap, False]
