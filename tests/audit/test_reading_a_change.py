@@ -272,6 +272,7 @@ def test_it_only_looks_harmless(before, after, name):
     {
         "a constant": (["return a * 2"], ["return a * 3"]),
         "an operator": (["return a > b"], ["return a >= b"]),
+        "a tuple for a lone value": (["return 'no %s' % a"], ["return 'no %s' % (a,)"]),
         "a pattern": (["return re.match('a+', a)"], ["return re.match('a*', a)"]),
         "an argument": (["return g(a)"], ["return g(b)"]),
         "swapped arguments": (["return g(a, b)"], ["return g(b, a)"]),

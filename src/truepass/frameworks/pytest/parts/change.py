@@ -13,6 +13,7 @@ from truepass.frameworks.parts import ChangedPart, diff_lines
 from truepass.frameworks.pytest.interpreter import Interpreter
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts import special_cases
+from truepass.frameworks.pytest.parts.f_strings import given_a_tuple_in_one
 from truepass.frameworks.pytest.parts.hunks import undo_each_hunk
 from truepass.frameworks.pytest.parts.inert import Inertness
 from truepass.frameworks.pytest.parts.lines import statement_lines, variables_in
@@ -61,15 +62,11 @@ class PythonChange:
         self._removed = [old for old, new in self._pairs if old and not new]
         self._added = [new for old, new in self._pairs if new and not old]
         known = after.references.annotation_readers, after.references.docstring_decorators
-        self._contexts = {
-            **{
-                old: Context(*known, {}, _constants(self._removed, old)) for old, _ in self._modules
-            },
-            **{
-                new: Context(*known, self._renames, _constants(self._added, new))
-                for _, new in self._modules
-            },
-        }
+        self._contexts: dict[Module, Context] = {}
+        for old, new in self._modules:
+            kept = given_a_tuple_in_one(old.tree, new.tree)
+            self._contexts[old] = Context(*known, {}, _constants(self._removed, old), kept)
+            self._contexts[new] = Context(*known, self._renames, _constants(self._added, new), kept)
         self._form, self._shape = cache(self._normal_form), cache(self._compared)
         self._inertness = Inertness(
             self._pairs, self._form, before.references, after.references, self._renames

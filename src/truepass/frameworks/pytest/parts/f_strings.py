@@ -25,6 +25,20 @@ def joined(pieces: list[ast.expr]) -> ast.expr:
     return next(iter(values), ast.Constant("")) if is_text else ast.JoinedStr(values)
 
 
+def given_a_tuple_in_one(old: ast.AST, new: ast.AST) -> frozenset[str]:
+    """The templates whose `% x` became `% (x,)`, which is the usual fix of a bug, or the reverse."""
+    before, after = (
+        {
+            (node.left.value, isinstance(node.right, ast.Tuple))
+            for node in ast.walk(tree)
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod)
+            if isinstance(node.left, ast.Constant) and isinstance(node.left.value, str)
+        }
+        for tree in (old, new)
+    )
+    return frozenset(text for text, is_tuple in before - after if (text, not is_tuple) in after)
+
+
 def from_percent(template: str, given: ast.expr) -> ast.expr | None:
     """They differ only where a lone value is a tuple, which is a bug."""
     values = given.elts if isinstance(given, ast.Tuple) else [given]

@@ -54,6 +54,8 @@ class Context:
     """The old name of each thing that the change renamed."""
     constants: Mapping[str, ast.expr] = field(default_factory=dict)
     """The literals that have a name in this version alone."""
+    kept_templates: frozenset[str] = frozenset()
+    """Those that must not be read as f-strings, which would hide the change."""
 
 
 def normal_form(node: ast.stmt, context: Context, owner: ast.ClassDef | None) -> list[ast.stmt]:
@@ -312,7 +314,8 @@ class _Normaliser(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> Any:
         match self.generic_visit(node):
             case ast.BinOp(ast.Constant(str(template)), ast.Mod(), given):
-                return from_percent(template, given) or node
+                if template not in self._context.kept_templates:
+                    return from_percent(template, given) or node
         return node
 
     def visit_Slice(self, node: ast.Slice) -> Any:

@@ -26,6 +26,12 @@ _MOST_USERS, _MOST_FILES, _MOST_KEYS = 3, 5, 50
 _MOST_TESTS, _MOST_OF_A_KIND, _LONGEST_PROGRAM = 30, 100, 2000
 _LONGEST_VALUE = 120
 _QUOTED = re.compile(r"""(`+)(.{1,40}?)\1|(?<!\w)(["'])(.{1,40}?)\3""")
+_EDGES_OF_TEXT_METHODS = (
+    (r"strip\(|isspace|split\(\)|splitlines|\\s", ("\N{NBSP}", "\f", "\N{LINE SEPARATOR}")),
+    (r"is(digit|decimal|numeric)|\\d", ("\N{SUPERSCRIPT TWO}", "\N{FULLWIDTH DIGIT ONE}")),
+    (r"lower\(|upper\(|casefold|isalpha|isascii|\\w", ("ß", "İ")),
+    (r"(?i)ansi", ("\x1b[31m",)),
+)
 
 
 @dataclass
@@ -119,6 +125,9 @@ class Material:
             for each in (sides[0] ^ sides[1], self._in_other_parts(), sides[0] | sides[1])
         )
         quoted = [found[2] or found[4] for found in _QUOTED.finditer(edited)]
+        quoted += [
+            e for word, texts in _EDGES_OF_TEXT_METHODS if re.search(word, edited) for e in texts
+        ]
         near = [*changed, *quoted, *matching(changed, self.dice)]
         far = [*own, *others[:_MOST_KEYS], *matching([*others, *own], self.dice)]
         return [*far, *near * max(len(far) // max(len(near), 1), 1)]

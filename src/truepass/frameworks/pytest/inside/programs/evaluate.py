@@ -55,6 +55,9 @@ class ProgramRunner:
 
         Only one that `is_checked` must keep to the annotations, since that check is slow.
         """
+        if "pytest" in program:
+            # That would take up much of the program's time.
+            import_module("pytest")
         self._steps.begin()
         self._warned.clear()
         names, printed, raised = dict(vars(self._module)), io.StringIO(), None
