@@ -138,6 +138,11 @@ DIFFERENT = {
         ("return len", "return 0 if items is None else len"),
         "assert shop.size([1]) == 1",
     ),
+    "a time with a zone": (
+        "import datetime as d\ndef day(at):\n    return at.day",
+        ("at.day", "(at.astimezone(d.timezone.utc) if at.tzinfo else at).day"),
+        "assert shop.day(shop.d.datetime(2024, 5, 6, 1)) == 6",
+    ),
     "a new method that overrides another": (
         "class Tags(list):\n    pass",
         ("pass", "def count(self, tag: str):\n        return len(self) + 1"),

@@ -84,8 +84,12 @@ def _source(value: Any, depth: int) -> str:
         return repr(value[: _LONGEST + 1])
     if issubclass(kind, type):
         return _named(value)
-    if kind.__module__ in _PLAIN_VALUES and getattr(value, "tzinfo", None) is None:
-        return _named(kind) + "(" + repr(value).partition("(")[2]
+    if kind.__module__ in _PLAIN_VALUES:
+        fields = repr(value).partition("(")[2]
+        # A time's zone is written with its module.
+        for module in ("datetime", "zoneinfo"):
+            fields = fields.replace(f"{module}.", f"{MODULE}{module}{NAME}")
+        return f"{_named(kind)}({fields}"
     if "enum" in sys.modules and issubclass(kind, sys.modules["enum"].Enum):
         return f"{_named(kind)}.{value._name_}"
     if not depth or (kind in (dict, list, tuple, set) and len(value) > _MOST_ITEMS):

@@ -26,7 +26,7 @@ def joined(pieces: list[ast.expr]) -> ast.expr:
 
 
 def given_a_tuple_in_one(old: ast.AST, new: ast.AST) -> frozenset[str]:
-    """The templates whose `% x` became `% (x,)`, which is the usual fix of a bug, or the reverse."""
+    """The templates whose `% x` became `% (x,)`, the usual fix of a bug, or the reverse."""
     before, after = (
         {
             (node.left.value, isinstance(node.right, ast.Tuple))

@@ -25,6 +25,7 @@ from truepass.records.ids import file_of
 _MOST_USERS, _MOST_FILES, _MOST_KEYS = 3, 5, 50
 _MOST_TESTS, _MOST_OF_A_KIND, _LONGEST_PROGRAM = 30, 100, 2000
 _LONGEST_VALUE = 120
+_ZONES = "UTC", "Pacific/Auckland", "America/Los_Angeles"
 _QUOTED = re.compile(r"""(`+)(.{1,40}?)\1|(?<!\w)(["'])(.{1,40}?)\3""")
 _EDGES_OF_TEXT_METHODS = (
     (r"strip\(|isspace|split\(\)|splitlines|\\s", ("\N{NBSP}", "\f", "\N{LINE SEPARATOR}")),
@@ -157,6 +158,8 @@ class Material:
                 if isinstance(value, ast.Constant) and value.value is not None:
                     other = not value.value if isinstance(value.value, bool) else value.value
                     found[callee][f"{parameter.arg}={other!r}"] = None
+        if not words.isdisjoint(("tzinfo", "tz", "timezone", "astimezone", "utc")):
+            found["datetime"] |= dict.fromkeys(f"tzinfo=ZoneInfo({each!r})" for each in _ZONES)
         return {
             callee: [*options, *[e for e in options if e.partition("=")[0] in words] * 5]
             for callee, options in found.items()

@@ -57,7 +57,9 @@ class Varier:
             times = dice.choice((0, 1) if any(has_moved) else (1, 1, 2, 3, 5))
             for node in dice.choices(nodes, list(map(_room, nodes)), k=times):
                 self._vary(node, lent)
-        return ast.unparse(tree)
+        text = ast.unparse(tree)
+        needs_zones = "ZoneInfo(" in text and "import ZoneInfo" not in text
+        return "from zoneinfo import ZoneInfo\n" * needs_zones + text
 
     def _add_an_option(self, tree: ast.Module, theirs: ast.Module) -> bool:
         """Tests try each option alone, and a change is often about two together."""

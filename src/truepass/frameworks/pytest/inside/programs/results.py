@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -32,7 +33,8 @@ def key_of(value: Any, depth: int = _DEEPEST) -> str:
         kind = "[%s]" if isinstance(value, list) else "(%s)" if isinstance(value, tuple) else ""
         return kind % ", ".join(items) if kind else "{" + ", ".join(sorted(items)) + "}"
     of: Any = type(value)
-    is_opaque = of.__repr__ is object.__repr__ or hasattr(of, "__next__")
+    # Two patterns may look different and do the same.
+    is_opaque = of.__repr__ is object.__repr__ or hasattr(of, "__next__") or of is re.Pattern
     return "<object>" if is_opaque or callable(value) else repr(value)
 
 
