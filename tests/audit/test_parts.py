@@ -359,6 +359,16 @@ def test_a_new_constant_is_not_proven_by_the_import_of_its_untested_user(project
     assert set(statuses(project.run("audit", "--json")).values()) == {"untested"}
 
 
+def test_a_test_that_sees_pytest_keep_a_value_alive_passes_as_it_does_there(project):
+    code = "import weakref\nLIVE = weakref.WeakSet()\n"
+    code += "class Session:\n    def __init__(self): LIVE.add(self)"
+    test = "import shop\ndef test_it(): assert shop.Session() and len(shop.LIVE) == 1"
+    project.commit({"shop.py": code, "test_shop.py": test})
+    project.write({"shop.py": code + "  # Noted"})
+
+    assert project.run("audit", "--json").exit_code == 0
+
+
 def test_a_folder_of_requirements_is_no_code(shop):
     shop.write({"requirements/dev.txt": "pytest==9.0"})
 

@@ -150,6 +150,17 @@ DIFFERENT = {
     ),
 }
 THE_SAME = {
+    "a container of another type than its annotation": (
+        "def tags(words: list[str]):\n    return sorted(set(words))",
+        ("set(words)", "set(reversed(words))"),
+        "assert shop.tags(['a']) == ['a']",
+    ),
+    "a private field of a dataclass": (
+        "import dataclasses\n@dataclasses.dataclass\nclass Price:\n    _memo: str = ''\n"
+        "def price(n: int):\n    return Price('t')",
+        ("'t'", "'text'"),
+        "assert shop.price(1)",
+    ),
     "a result that holds the hour": (
         "import datetime as d\ndef name(n):\n    return f'{n}.{d.datetime.now():%H}'",
         ("{n}.", "{n}:"),
@@ -309,7 +320,7 @@ BESIDE_A_FIX = {
     "an edit of the next line": (("strip()", "lstrip()"), 3),
     "a new statement": (("    return", "    label = label[:9]\n    return"), 4),
     "a new branch": (("    return", "    if n == 77:\n        fee = 1\n    return"), 4),
-    "a refactoring": (("name.strip()", "name.lstrip().rstrip()"), None),
+    "a value that gets a name": (("label = name.strip()", "s = name.strip()\n    label = s"), None),
 }
 
 
@@ -329,16 +340,56 @@ def test_a_tested_edit_does_not_carry_an_untested_one(project, edit, line):
         assert pasted(code, witness["call"]) == witness["after"]
 
 
-def test_a_number_changed_beside_a_tested_edit_needs_a_test_even_with_no_witness(project):
-    code = "def fee(n, send):\n    send(timeout=3)\n    return 0 if n > 50 else 5"
-    project.commit({"shop.py": code})
-    test = "import shop\ndef test_it(): assert shop.fee(50, dict) == 0"
-    project.write({"shop.py": code.replace(*FIX).replace("=3", "=30"), "test_shop.py": test})
+CLOSE = """\
+def close(order, db):
+    allow(db)
+    db.run("delete where id = ?", order, timeout=3)
+    db.commit()
+    return order
+def allow(db):
+    db.check()
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("=3", "=30", "untested"),
+        ("id =", "id >=", "untested"),
+        (", timeout=3", "", "untested"),
+        ("    allow(db)\n", "", "untested"),
+        ("    db.commit()\n", "", "untested"),
+        ("    db.commit()\n", "    db.commit()\n    db.vacuum()\n", "untested"),
+        ('db.run("delete where id = ?"', 'q = "delete where id = ?"\n    db.run(q', "proven"),
+    ],
+)
+def test_an_edit_beside_a_fix_needs_a_test_even_with_no_witness(project, old, new, status):
+    project.commit({"shop.py": CLOSE})
+    code = CLOSE.replace("return order", "return f'closed {order}'").replace(old, new, 1)
+    test = "import shop, unittest.mock as m\n"
+    test += "def test_it(): assert shop.close(1, m.Mock()) == 'closed 1'"
+    project.write({"shop.py": code, "test_shop.py": test})
 
     [change] = project.run("audit", "--json").json["changes"]
 
-    assert (change["status"], change["witness"]) == ("untested", None)
-    assert "`send(timeout=30)`, that edit alone is undone" in change["reason"]
+    assert (change["status"], change["witness"]) == (status, None)
+
+
+def test_no_secret_or_address_that_a_test_loads_is_in_a_witness_even_when_varied(project):
+    code = (
+        "def is_admin(mail, token, n):\n    return 'corp' in mail and 'Zq' in token and n > 5, mail"
+    )
+    known = '{"mail": "zelda.quux@corpmail.io", "api_token": "Zq8xw3Kd91LmPv0a"}'
+    test = "import json, shop\ndef test_it():\n    c = json.load(open('creds.json'))\n"
+    test += "    assert shop.is_admin(c['mail'], c['api_token'], 9)[0]"
+    project.commit({"shop.py": code, "test_shop.py": test, "creds.json": known})
+    project.write({"shop.py": code.replace("> 5", "> 6")})
+
+    ran = project.run("audit", "--json")
+
+    record = (project.root / ran.json["package"] / "record.json").read_text()
+    assert "creds.json" in ran.json["changes"][0]["witness"]["call"]
+    assert not re.search("quux|Kd91|LmPv", record + str(ran.json))
 
 
 def test_a_row_of_a_long_table_is_shown_alone(project):

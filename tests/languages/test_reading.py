@@ -283,6 +283,24 @@ def test_an_undo_brings_back_the_helpers_and_imports_that_the_old_code_used(part
     assert (list(undone.imports), [unit.name for unit in undone.units]) == (["fmt"], ["F", "old"])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_aimed"),
+    [
+        ("wait(3);", "wait(30);", True),
+        ('open("a");', 'open("w");', True),
+        ("requireAdmin(a);", "", True),
+        ("", "db.commit();", True),
+        ('log.info("a");', 'log.info("b");', False),
+        ("send(a + b);", "send(sum(a, b));", False),
+    ],
+)
+def test_an_edit_beside_another_needs_a_test_unless_it_may_be_harmless(parts, old, new, is_aimed):
+    [part] = parts(method(f"{old}\nstart();\nreturn a;"), method(f"{new}\nstart();\nreturn b;"))
+
+    [hunk] = [each for each in part.hunks if "return" not in each.fault.statement]
+    assert hunk.fault.is_aimed is is_aimed
+
+
 def test_a_new_argument_of_a_constructor_can_be_broken_though_its_field_is_final():
     source = Source("A.java", java("final B b;\nA(B b) {\nthis.b = b;\n}")["A.java"].encode())
 

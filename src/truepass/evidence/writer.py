@@ -4,10 +4,10 @@ import gzip
 import os
 import re
 import secrets
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
@@ -269,6 +269,19 @@ class RunWriter:
         return TruepassError(
             f"cannot store the run in {self.folder}: {reason}", "name another folder with --out"
         )
+
+
+def secret_test(project: Path, variables: Iterable[str]) -> Callable[[str], bool]:
+    """Says whether a run's record would mask some of a text. Reads the project when first asked."""
+
+    @cache
+    def redactor() -> Redactor:
+        learn_from_project(project, learned := Redactor())
+        for name, value in matching_variables(variables).items():
+            learned.register_variable(name, value)
+        return learned
+
+    return lambda text: bool(redactor().finder().find(text.encode(errors="replace")))
 
 
 def learn_from_project(folder: Path, redactor: Redactor) -> None:

@@ -52,7 +52,7 @@ def _split(before: list[str], after: list[str], block: _Block) -> Iterator[_Bloc
         return
     pairs = product(old, new) if len(old) * len(new) <= _MOST_PAIRS else ()
     alike = (
-        (SequenceMatcher(None, before[i].strip(), after[k].strip()).ratio(), i, k)
+        (_likeness(before[i].strip(), after[k].strip()), i, k)
         for i, k in pairs
         if _margin(before[i]) == _margin(after[k])
     )
@@ -63,6 +63,13 @@ def _split(before: list[str], after: list[str], block: _Block) -> Iterator[_Bloc
     yield from _split(before, after, (range(old.start, i), range(new.start, k)))
     yield range(i, i + 1), range(k, k + 1)
     yield from _split(before, after, (range(i + 1, old.stop), range(k + 1, new.stop)))
+
+
+def _likeness(old: str, new: str) -> float:
+    """Two lines that both return, or that set one variable, are an edit of one statement."""
+    starts = [re.match(r"return\b|if\b|[\w.]+ =", each) for each in (old, new)]
+    is_one_statement = starts[0] and starts[1] and starts[0][0] == starts[1][0]
+    return SequenceMatcher(None, old, new).ratio() + _LEAST_LIKENESS * bool(is_one_statement)
 
 
 def _statements(lines: list[str], among: range) -> Iterator[range]:

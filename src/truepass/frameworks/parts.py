@@ -1,7 +1,7 @@
 """A part of a change as a framework finds it, with the edits that undo it and break it."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ class Clues(NamedTuple):
     """What `Traced.entries` has for the part."""
     is_one_edit: bool = False
     """The part's `undo` takes back only one of its edits, which must make the whole difference."""
+    holds_a_secret: Callable[[str], bool] = lambda _: False
+    """Whether the record would mask some of this text."""
     through: Sequence[int] = ()
     """If given, a witness must run one of these lines."""
 
@@ -68,7 +70,7 @@ class ChangedPart:
     old_name: str | None = None
     """Its plain name before the change."""
     hunks: tuple[Break, ...] = ()
-    """If it has several edits: each undone alone. A lost guard or a swapped number is aimed."""
+    """If it has several edits: each undone alone. One that is no refactoring is aimed."""
 
 
 def diff_lines(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:

@@ -13,6 +13,9 @@ from truepass.records.audit import Fault
 _GUARD = re.compile(
     rb"^\s*@(?!Override|Suppress)|\b(throw\b|panic\(|require\(|return .*[eE]rr)", re.M
 )
+_CALL = re.compile(rb"\s*(?:await |defer )?([\w.]+\()")
+_TEXT = re.compile(rb""""[^"]*"|'[^']*'|`[^`]*`""")
+_MESSAGE = re.compile(rb"(?i)\blog|console\.|print|throw|err|exception|panic")
 
 
 def of_unit(
@@ -99,8 +102,27 @@ def each_hunk(old: Unit, new: Unit) -> Iterator[Break]:
         edited = with_what_it_uses(new.source, [splice], old.source.imports)
         source = Source(new.source.path, edited)
         if not source.root.has_error and all(each.form() != new.form() for each in source.units):
-            shown = [*after[k:m], *before[i:j]][0].decode(errors="replace").strip()[:80]
+            shown = (
+                b"".join([*after[k:m], *before[i:j]])
+                .decode(errors="replace")
+                .strip()
+                .partition("\n")[0]
+                .strip()[:80]
+            )
             is_guard = has_fewer_guards and bool(_GUARD.search(b"".join(before[i:j])))
+            alters = is_a_swap or _alters(b"".join(before[i:j]), b"".join(after[k:m]), old, new)
             change = "the removal is undone" if k == m else "that edit alone is undone"
-            fault = Fault(source.path, line_of(new.node) + k, shown, change, is_guard or is_a_swap)
+            fault = Fault(source.path, line_of(new.node) + k, shown, change, is_guard or alters)
             yield Break(fault, {source.path: edited})
+
+
+def _alters(was: bytes, now: bytes, old: Unit, new: Unit) -> bool:
+    """Whether it swaps a text, or adds or takes out a call, that has not just moved in the file."""
+    was, now = was.strip(), now.strip()
+    if was and now:
+        is_a_swap = _TEXT.sub(b"", was).split() == _TEXT.sub(b"", now).split()
+        pieces = set(_TEXT.findall(was)) ^ set(_TEXT.findall(now)) if is_a_swap else set()
+    else:
+        pieces = {found[1]} if (found := _CALL.match(was or now)) else set()
+    has_moved = all(old.source.data.count(each) == new.source.data.count(each) for each in pieces)
+    return not (has_moved or _MESSAGE.search(was + now))

@@ -1,6 +1,6 @@
 """What an audit does after comparing the two versions, within its budget: it edits the new code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
@@ -22,6 +22,7 @@ from truepass.records.audit.statuses import (
     Effective,
     assess,
     effective_tests,
+    proof_of,
     survivors,
     undo_noticed_by,
 )
@@ -42,6 +43,7 @@ class ExtraWork:
     workers: Sequence[str | None]
     scratch: Path
     cancelled: Event
+    holds_a_secret: Callable[[str], bool]
 
     def run(
         self,
@@ -113,7 +115,9 @@ class ExtraWork:
         tests, is_untested = examination.reach.unlike_first(part), status is PartStatus.UNTESTED
         try:
             clues = Clues(calls, tests, is_untested, _SEED, is_proven, needs_others, seconds)
-            clues = clues._replace(entries=self.reach.traced.entries_to(part))
+            clues = clues._replace(
+                entries=self.reach.traced.entries_to(part), holds_a_secret=self.holds_a_secret
+            )
             found = self._search(part, clues)
             if is_proven and found and not found.written_to_test:
                 record = changed(record, search=self._search_its_edits(part, record, clues))
@@ -172,6 +176,9 @@ class ExtraWork:
 def _question(record: Part, effective: Effective) -> PartStatus | None:
     """The status that a search could overturn or explain, if there is one."""
     status = assess(record, effective).status
+    if proof_of(record, effective) and not record.written_to_test:
+        # Even if one of its edits is untested, since a witness says more.
+        status = PartStatus.PROVEN
     # A new method may take the place of an inherited one.
     may_override = "." in record.name and status is PartStatus.UNTESTED
     if record.kind is not PartKind.MODIFIED and not (may_override and record.lines):

@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ from truepass.core.durations import parse_duration
 from truepass.core.errors import TruepassError
 from truepass.core.progress import SILENT, Progress
 from truepass.core.settings import Settings
+from truepass.evidence.writer import secret_test
 from truepass.frameworks.change import Copies, Difference, Side
 from truepass.frameworks.interface import Framework, Needs, Runner, Selection, Suite, SuiteRun
 from truepass.frameworks.parts import ChangedPart
@@ -97,7 +98,10 @@ def record_audit(
             record = changed(record, warn=terms.warn, ignored_terms=terms.ignored)
         projects = [*versions.folders, versions.project]
         runner = framework.open(copies, difference, settings, projects, names)
-        audit = _Audit(versions, request, framework, runner, copies, difference, progress, terms)
+        secrets = secret_test(versions.project, settings.allow_env)
+        audit = _Audit(
+            versions, request, framework, runner, copies, difference, progress, terms, secrets
+        )
         if judges_parts and request.tests_from == "fixed":
             audit.parts = find_parts(framework, runner, difference, terms.settings.exclude)
         with closing(runner):
@@ -138,6 +142,7 @@ class _Audit:
     difference: Difference
     progress: Progress
     terms: Terms
+    holds_a_secret: Callable[[str], bool]
     parts: list[ChangedPart] | None = None
     cancelled: Event = field(default_factory=Event)
 
@@ -182,7 +187,14 @@ class _Audit:
             for each in old:
                 record = self._with_weakened(record, each, pair.fixed, first.fixed)
             work = ExtraWork(
-                pair, first, reach, self.runner, self._workers, scratch, self.cancelled
+                pair,
+                first,
+                reach,
+                self.runner,
+                self._workers,
+                scratch,
+                self.cancelled,
+                self.holds_a_secret,
             )
             record = work.run(record, self._parts_to_judge(record), old, budget)
         if self.copies.runs_as and record.parts:

@@ -13,6 +13,7 @@ from threading import Event, Timer
 from msgspec.structs import replace
 
 from truepass.core.spool import Spool
+from truepass.evidence.writer import secret_test
 from truepass.frameworks.interface import CancelledError, Selection, Traced
 from truepass.frameworks.parts import ChangedPart, Clues
 from truepass.frameworks.pytest.inside.instrument import functions_in
@@ -47,6 +48,7 @@ class SurvivorSearch:
         # These levels leave the machine's Unix sockets in reach of the inputs that we make up.
         if not self._chosen or self.subject.setup.level in (Level.NONE, Level.LANDLOCK):
             return
+        self._holds_a_secret = secret_test(self.tree.project, self.subject.setup.settings.allow_env)
         self._parse = cache(lambda path: self.targets.sources[path].parse())
         self._workspace = Workspace(self.tree.twin(self.scratch), self.subject.setup)
         seconds = max(LEAST_SECONDS, _SHARE_OF_THE_RUN * elapsed)
@@ -87,7 +89,9 @@ class SurvivorSearch:
         part, suite = self._parts[at], PytestSuite(self._workspace, self._spent)
         calls = self._traced.calls.get((part.record.path, part.function or ""), ())
         clues = Clues(calls, self._chosen[at].ran_by, False, seed=0, seconds=_SECONDS_TO_VARY)
-        clues = clues._replace(entries=self._traced.entries_to(part))
+        clues = clues._replace(
+            entries=self._traced.entries_to(part), holds_a_secret=self._holds_a_secret
+        )
         with suppress(CancelledError, SyntaxError, ValueError, RecursionError):
             search = WitnessSearch(part, suite, suite, clues)
             if found := not self._spent.is_set() and search.run().witness:

@@ -79,7 +79,7 @@ class Search(Data, frozen=True):
     written_to_test: Remark | None = None
     """Only for a proven part, whose record then holds it in place of the search."""
     differs_on: str | None = None
-    """A call on which the versions differ. With no witness, its results seem to hold the time."""
+    """A call on which the versions differ. With no witness, it holds a secret or the time."""
     line: int | None = None
     """In a part that a test needs: where the edit is that makes this difference."""
 

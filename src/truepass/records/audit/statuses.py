@@ -73,11 +73,11 @@ def assess(part: Part, effective: Effective) -> Assessed:
         return Assessed(part, PartStatus.INERT, part.inert, part.line)
     if (remark := part.written_to_test) and not part.outside:
         return _untested(part, remark.text, remark.line)
-    if proof := [each for each in undo_noticed_by(part) if _proves(each, effective)]:
-        if doubt := next(iter(_doubts(part, proof)), None):
-            return _untested(part, f"every test passes when, {in_words(doubt)}", doubt.line)
+    if proof := proof_of(part, effective):
         if shown := _shown_to_differ(part):
             return shown
+        if doubt := next(iter(_doubts(part, proof)), None):
+            return _untested(part, f"every test passes when, {in_words(doubt)}", doubt.line)
         tests = [each.id for each in sorted(proof, key=lambda each: not each.checks)]
         return _earned(part, PartStatus.PROVEN, "fails without it", tests)
     if part.outside:
@@ -99,9 +99,15 @@ def _shown_to_differ(part: Part) -> Assessed | None:
         return _untested(
             part, f"{_in_a_sentence(witness)}, and no test notices", search.line or line
         )
-    call = "; ".join((search.differs_on or "").splitlines())
-    reason = f"`{call}` now gives another result, and no test notices"
-    return _untested(part, reason, search.line) if call else None
+    if not search.differs_on:
+        return None
+    reason = f"{_on_one_line(search.differs_on)} now gives another result, and no test notices"
+    return _untested(part, reason, search.line)
+
+
+def proof_of(part: Part, effective: Effective) -> list[Noticed]:
+    """The tests that fail on what it did before."""
+    return [each for each in undo_noticed_by(part) if _proves(each, effective)]
 
 
 def is_new_code(part: Part, effective: Effective) -> bool:
@@ -144,11 +150,17 @@ def in_words(fault: Fault) -> str:
 
 
 def _in_a_sentence(witness: Witness) -> str:
-    call = "; ".join(witness.call.splitlines())
     before, after = (" ".join(each.splitlines()) for each in (witness.before, witness.after))
     was = before.replace("raises", "raised", 1) if before.startswith("raises ") else f"was {before}"
     now = f"now {after}" if after.startswith("raises ") else f"is now {after}"
-    return f"`{call}` {was} and {now}"
+    return f"{_on_one_line(witness.call)} {was} and {now}"
+
+
+def _on_one_line(call: str) -> str:
+    lines = call.splitlines()
+    if any(line[:1] in ("", " ") for line in lines):
+        return f"`{lines[-1]}`, after the steps in the report's `call`,"
+    return f"`{'; '.join(lines)}`"
 
 
 def _proves(noticed: Noticed, effective: Effective) -> bool:
@@ -167,7 +179,7 @@ def _proves(noticed: Noticed, effective: Effective) -> bool:
 
 
 def _doubts(part: Part, proof: Sequence[Noticed]) -> list[Fault]:
-    """A guard or a number that went with the tested edit, or a result that no test checks."""
+    """Another change that came with the tested edit, or a result that no test checks."""
     is_smoke = not any(each.checks for each in proof)
     return [f for f in survivors(breaks_of(part)) if f.is_aimed or (is_smoke and f.is_of_result)]
 

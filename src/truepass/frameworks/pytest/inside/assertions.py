@@ -14,6 +14,8 @@ from typing import Any
 
 from _pytest.assertion import rewrite
 
+_OF_LIFETIMES = re.compile(rb"(?i)weak|refcount|refs\b|\bgc\b|__del__|\b(a?live)\b")
+
 
 def rewrite_only(names: set[str], test_files: list[str]) -> None:
     """Of the test functions, only these get pytest's assertions."""
@@ -25,7 +27,9 @@ def rewrite_only(names: set[str], test_files: list[str]) -> None:
     original = rewrite.rewrite_asserts
 
     def rewrite_asserts(mod: ast.Module, *arguments: Any, **options: Any) -> None:
-        _make_plain(mod, names)
+        # pytest's assertions keep their values alive, which such tests can see.
+        if not _OF_LIFETIMES.search(arguments[0] if arguments else options["source"]):
+            _make_plain(mod, names)
         original(mod, *arguments, **options)
 
     rewrite.rewrite_asserts = rewrite_asserts

@@ -165,8 +165,8 @@ class PythonChange:
             record = changed(record, returns=tuple(n for n in _returns(new) if n in body))
             return replace(part, record=changed(record, lines=body * is_function, used_by=users))
         shape = self._shape(old, new)
-        others = (each for each in live if each != pair and _are_related(each, pair))
-        alters = shape.alters(record.line, [self._shape(*each) for each in others])
+        others = [self._shape(*e) for e in live if e != pair and _are_related(e, pair)]
+        alters = shape.alters(record.line, others)
         if not is_function and not alters and new.kind is not Kind.STATEMENT:
             alters = Remark(record.line, f"it changes what `{new.binds}` is")
         if not alters and len(group) == 1 and len(parameters(new)) > len(parameters(old)):
@@ -176,7 +176,14 @@ class PythonChange:
         users = tuple(self._record(each).key for each in readers if declared == shape.only_sets)
         record = changed(record, lines=shape.changed_lines, alters=alters, used_by=users)
         has_hunks = is_function or (new.kind is Kind.STATEMENT and bool(new.binds))
-        found = undo_each_hunk(old, new, has_fewer_guards=shape.has_fewer_guards)
+
+        def is_an_alteration(without: ast.stmt) -> bool:
+            form = normal_form(
+                without, self._contexts[new.module], next(reversed(new.classes), None)
+            )
+            return shape.is_altered_by(Shape(form, self._form(new), (), ()), others)
+
+        found = undo_each_hunk(old, new, is_an_alteration, has_fewer_guards=shape.has_fewer_guards)
         hunks = tuple(found) if has_hunks and len(group) == 1 else ()
         return replace(
             part, record=record, gained=shape.gained, hunks=hunks, is_alone=len(group) == 1

@@ -1,7 +1,9 @@
 """The new version of a file with one edit of one function undone."""
 
+import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from truepass.frameworks.edits import MOST_EDITS, changed_blocks, edits_between, is_code
@@ -11,6 +13,7 @@ from truepass.frameworks.pytest.parts.normal_form import (
     AnnotationReaders,
     Context,
     fingerprint,
+    last_name,
     normal_form,
 )
 from truepass.frameworks.pytest.parts.units import Unit
@@ -19,21 +22,42 @@ from truepass.records.audit import Fault
 _GUARD = re.compile(r"^\s*@|^[^#]*\b(raise|abort)\b")
 
 
-def undo_each_hunk(old: Unit, new: Unit, *, has_fewer_guards: bool) -> Iterator[Break]:
-    """For the hunks that are more than comments and layout, and that can stand alone."""
+def undo_each_hunk(
+    old: Unit, new: Unit, alters: Callable[[ast.stmt], bool], *, has_fewer_guards: bool
+) -> Iterator[Break]:
+    """For the hunks that are more than comments and layout, and that can stand alone.
+
+    `alters` takes the function without one of them, and says whether that is no refactoring.
+    """
     source, after = new.module.source, new.lines
-    first, known = source.position(new.span[0])[0] - 1, {None, _meaning(after)}
+    first, known = source.position(new.span[0])[0] - 1, {_meaning(_parsed(after))}
     for at, restored, is_aimed in islice(_hunks(old.lines, after, has_fewer_guards), MOST_EDITS):
         lines = [*after[: at.start], *restored, *after[at.stop :]]
-        if (meaning := _meaning(lines)) not in known and (is_aimed or lines != old.lines):
-            known.add(meaning)
-            text = "\n".join([*source.lines[:first], *lines, *source.lines[first + len(after) :]])
-            shown = next(filter(is_code, (*after[at.start : at.stop], *restored)), "").strip()[:80]
-            change = "that edit alone is undone" if at else "the removal is undone"
-            fault = Fault(
-                new.module.path, first + min(at.start + 1, len(after)), shown, change, is_aimed
-            )
-            yield Break(fault, {new.module.path: text.encode(source.encoding, "backslashreplace")})
+        if not (node := _parsed(lines)) or (meaning := _meaning(node)) in known:
+            continue
+        known.add(meaning)
+        line = first + min(at.start + 1, len(after))
+        is_wording = bool(at and restored) and _is_in_a_message(new.node, line)
+        is_aimed = is_aimed or (not is_wording and alters(node))
+        text = "\n".join([*source.lines[:first], *lines, *source.lines[first + len(after) :]])
+        shown = next(filter(is_code, (*after[at.start : at.stop], *restored)), "").strip()[:80]
+        change = "that edit alone is undone" if at else "the removal is undone"
+        fault = Fault(new.module.path, line, shown, change, is_aimed)
+        yield Break(fault, {new.module.path: text.encode(source.encoding, "backslashreplace")})
+
+
+def _is_in_a_message(function: ast.AST, line: int) -> bool:
+    for node in ast.walk(function):
+        match node:
+            case ast.Raise() | ast.Assign([ast.Name("msg" | "message")]):
+                pass
+            case ast.Expr(ast.Call() as call) if last_name(call) == "warn":
+                pass
+            case _:
+                continue
+        if node.lineno <= line <= (node.end_lineno or 0):
+            return True
+    return False
 
 
 def _hunks(
@@ -55,11 +79,16 @@ def _hunks(
         yield new, before[old.start : old.stop], is_a_swap
 
 
-def _meaning(lines: list[str]) -> str | None:
+def _parsed(lines: list[str]) -> ast.stmt | None:
     """None if the lines of a function no longer parse."""
     text = "\n".join(lines)
-    try:
-        [node] = Source(f"if 1:\n{text}" if text[:1].isspace() else text).parse().body
-    except (SyntaxError, ValueError):
-        return None
-    return fingerprint(normal_form(node, Context(AnnotationReaders(), frozenset()), None))
+    with suppress(SyntaxError, ValueError):
+        [block] = Source(f"if 1:\n{text}" if text[:1].isspace() else text).parse().body
+        [node] = block.body if text[:1].isspace() and isinstance(block, ast.If) else [block]
+        return node
+    return None
+
+
+def _meaning(node: ast.stmt | None) -> str:
+    context = Context(AnnotationReaders(), frozenset())
+    return fingerprint(normal_form(node, context, None)) if node else ""

@@ -112,13 +112,7 @@ class Shape:
 
         `others` are the change's other functions. What moves to or from them does not count.
         """
-        came = {atom for each in others for atom in each._fewer}
-        went = {atom for each in others for atom in each._more}
-        more, fewer = self._more.keys() - came, self._fewer.keys() - went
-        gained, lost = self._gained - came, self._lost - went
-        if self._is_rewritten:
-            # Much comes and goes in a rewrite. What it gained, the tests must show to be needed.
-            more, fewer = set(), {atom for atom in lost if atom[0] in VALUES}
+        more, fewer, gained, lost = self._not_moved(others)
         found = (
             *self._rearranged(),
             *self._in_hunks(more, fewer),
@@ -126,6 +120,20 @@ class Shape:
         )
         first = next(iter(self.changed_lines), line)
         return next((Remark(number or first, text) for number, text in found), None)
+
+    def is_altered_by(self, edit: "Shape", others: Sequence["Shape"]) -> bool:
+        """Whether one of its edits is no refactoring, even beside the rest."""
+        return any(edit._in_hunks(*self._not_moved(others)[:2]))
+
+    def _not_moved(self, others: Sequence["Shape"]) -> tuple[set[Atom], ...]:
+        """What it has more of and less of, and what it gained and lost altogether."""
+        came = {atom for each in others for atom in each._fewer}
+        went = {atom for each in others for atom in each._more}
+        gained, lost = self._gained - came, self._lost - went
+        if self._is_rewritten:
+            # Much comes and goes in a rewrite. What it gained, the tests must show to be needed.
+            return set(), {atom for atom in lost if atom[0] in VALUES}, gained, lost
+        return self._more.keys() - came, self._fewer.keys() - went, gained, lost
 
     @cached_property
     def _gained(self) -> set[Atom]:

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from random import Random
 
+from truepass.core.personal_data import PersonalData
 from truepass.frameworks.parts import ChangedPart, Clues
 from truepass.frameworks.pytest.inside.arguments import INNER
 from truepass.frameworks.pytest.inside.instrument import functions_in, names_bound_in
@@ -56,7 +57,8 @@ class Material:
     def seeds(self) -> list[str]:
         calls = (e for e in self.clues.entries if self.clues.is_untested or e[0] != INNER)
         entries = (with_imports(each.lstrip(INNER), self.tree) for each in calls)
-        kinds = (filter(_is_a_program, each) for each in (self._direct(), entries, self._cut()))
+        recorded = (filterfalse(self._is_confidential, each) for each in (self._direct(), entries))
+        kinds = (filter(_is_a_program, each) for each in (*recorded, self._cut()))
         return list({each: None for kind in kinds for each in islice(kind, _MOST_OF_A_KIND)})
 
     def varier(self) -> Varier:
@@ -75,6 +77,21 @@ class Material:
         inits = (parse(self.new.tree.project / each / "__init__.py") for each in path.parents)
         is_hidden = any(re.match("_[^_]", each) for each in path.parts)
         return is_hidden and names_in(*filter(None, inits)).isdisjoint((top, "*"))
+
+    def _is_confidential(self, program: str) -> bool:
+        """Varied by a letter, such a value would no longer be known for what it is."""
+        data = program.encode(errors="replace")
+        personal = (
+            data[start:end].decode(errors="replace") for start, end in PersonalData().find(data)
+        )
+        return self.clues.holds_a_secret(program) or any(
+            each not in self._code for each in personal
+        )
+
+    @cached_property
+    def _code(self) -> str:
+        files = islice(dict.fromkeys(map(file_of, self._tests)), _MOST_FILES)
+        return repr(constants_in([self.tree, *map(self._with_conftests, files)]))
 
     def _direct(self) -> Iterator[str]:
         calls, _, is_untested, *_ = self.clues

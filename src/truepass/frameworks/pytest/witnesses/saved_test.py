@@ -14,6 +14,7 @@ _HEADER = '''"""Changes of behaviour that no test noticed, from `truepass audit`
 
 import pytest
 '''
+_LOOSE = ast.BoolOp | ast.Compare | ast.IfExp | ast.UnaryOp
 _QUESTION = 'pytest.fail("If the new result is right, delete this line. If not, fix the code.")'
 
 
@@ -37,8 +38,11 @@ def bodies_of_a_test(
     for category in after.warned:
         caught = category if hasattr(builtins, category) else "Warning"
         yield "\n".join([*head, f"with pytest.warns({caught}):", indent(value, "    ")])
+    operand = (
+        f"({value})" if isinstance(last, ast.Expr) and isinstance(last.value, _LOOSE) else value
+    )
     is_singleton = after.shown in ("None", "True", "False")
-    yield "\n".join([*head, f"assert {value} {'is' if is_singleton else '=='} {after.shown}"])
+    yield "\n".join([*head, f"assert {operand} {'is' if is_singleton else '=='} {after.shown}"])
     yield "\n".join([*head, f"assert repr({value}) == {after.shown!r}"])
 
 
@@ -56,7 +60,7 @@ def file_of_tests(witnesses: list[tuple[str, Witness]]) -> str:
         while name in names:
             name += "_too"
         names.add(name)
-        before, after = (" ".join(each.split()) for each in (witness.before, witness.after))
+        before, after = (" ".join(each.splitlines()) for each in (witness.before, witness.after))
         values = f"# Before the change: {before}\n# After the change:  {after}"
         body = f"{values}\n{_QUESTION}\n{witness.test}"
         tests.append(f"def {name}():\n{indent(body, '    ')}\n")

@@ -9,6 +9,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from itertools import islice, product
 
+from truepass.core.personal_data import PersonalData
+from truepass.core.redaction import Redactor
 from truepass.core.text import around_the_difference
 from truepass.frameworks.parts import ChangedPart, Clues, Edit
 from truepass.frameworks.pytest.events import CallOutcome
@@ -237,7 +239,9 @@ class WitnessSearch:
             [later] = run_on_each([self._start(stack, *each, 3) for each in sides], [program])
             has_the_year = (year := time.strftime("%Y")) in old.shown + new.shown
             is_lasting = _keys(later) == (old.key, new.key)
-            if not is_lasting or (has_the_year and year not in program):
+            # Masked, such a call would no longer be true.
+            is_masked = self.clues.holds_a_secret(program)
+            if is_masked or not is_lasting or (has_the_year and year not in program):
                 return None
             bodies = list(bodies_of_a_test(program, new, self._pair[1].module, self._tree))
             checks = run_on_each(fresh[:2], list(map(as_a_program, bodies)))
@@ -245,8 +249,18 @@ class WitnessSearch:
         test = next(
             (body for body, row in zip(bodies, passes, strict=True) if row == [False, True]), None
         )
-        after = new.shown + f", and warns {', '.join(new.warned)}" * (old.key == new.key)
-        return Witness(program, *around_the_difference(old.shown, after, _LONGEST_SHOWN), test)
+        shown = [
+            old.shown,
+            new.shown + f", and warns {', '.join(new.warned)}" * (old.key == new.key),
+        ]
+        # What the call spells out is the project's own, or made up.
+        masking = Redactor(
+            None if PersonalData().find(program.encode(errors="replace")) else PersonalData()
+        )
+        before, after = map(masking.mask_personal_data, shown)
+        is_whole = [before, after] == shown and not self.clues.holds_a_secret(test or "")
+        values = around_the_difference(before, after, _LONGEST_SHOWN)
+        return Witness(program, *values, test if is_whole else None)
 
 
 def _weights(corpus: dict[str, set[int]], changed: Sequence[int]) -> list[float]:

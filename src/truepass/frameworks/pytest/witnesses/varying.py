@@ -222,7 +222,8 @@ def _reductions(node: ast.AST) -> Iterator[dict[str, Any]]:
             yield from ({"value": rest} for rest in _shorter(text))
             if isinstance(text, str):
                 yield {"value": re.sub(r"\s", " ", text)}
-        case ast.Constant(int() | float() as number) if _is_variable(node):
+        # The year 1 would look like the cause.
+        case ast.Constant(int() | float() as number) if number not in range(1970, 2100):
             plainer = (0, 1, number // 10, number // 2, number // 1, abs(number), number - 1)
             yield from ({"value": type(number)(each)} for each in plainer)
 

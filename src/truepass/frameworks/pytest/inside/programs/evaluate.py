@@ -149,6 +149,12 @@ def _fits(value: Any, hint: Any) -> bool:
         return value in parts
     if origin is typing.Union or getattr(origin, "__name__", "") == "UnionType":
         return any(_fits(value, part) for part in parts)
+    kind: Any = origin or hint
+    is_a_container = (
+        kind in (list, dict, set, tuple) or getattr(kind, "__module__", "") == "collections.abc"
+    )
+    if is_a_container and not isinstance(value, kind):
+        return False
     if len(parts) == 1 and type(value) in (list, set):
         return all(_fits(item, parts[0]) for item in value)
     if hint in (int, str, bytes, bool, float, type(None)):

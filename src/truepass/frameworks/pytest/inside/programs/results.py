@@ -33,6 +33,9 @@ def key_of(value: Any, depth: int = _DEEPEST) -> str:
         kind = "[%s]" if isinstance(value, list) else "(%s)" if isinstance(value, tuple) else ""
         return kind % ", ".join(items) if kind else "{" + ", ".join(sorted(items)) + "}"
     of: Any = type(value)
+    if depth and any(name[0] == "_" for name in getattr(of, "__dataclass_fields__", ())):
+        names = (name for name in of.__dataclass_fields__ if name[0] != "_")
+        return key_of({name: getattr(value, name, None) for name in names}, depth)
     # Two patterns may look different and do the same.
     is_opaque = of.__repr__ is object.__repr__ or hasattr(of, "__next__") or of is re.Pattern
     return "<object>" if is_opaque or callable(value) else repr(value)
