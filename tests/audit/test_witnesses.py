@@ -370,9 +370,11 @@ def test_an_edit_beside_a_fix_needs_a_test_even_with_no_witness(project, old, ne
     test += "def test_it(): assert shop.close(1, m.Mock()) == 'closed 1'"
     project.write({"shop.py": code, "test_shop.py": test})
 
-    [change] = project.run("audit", "--json").json["changes"]
+    ran = project.run("audit", "--json")
 
+    [change] = ran.json["changes"]
     assert (change["status"], change["witness"]) == (status, None)
+    assert "NO_EFFECTIVE_TEST" not in ran.codes
 
 
 def test_no_secret_or_address_that_a_test_loads_is_in_a_witness_even_when_varied(project):

@@ -12,7 +12,13 @@ from truepass.records.audit.hindrances import Hindrances
 from truepass.records.audit.labels import Label, is_new_case, is_steady_now, is_weak, label
 from truepass.records.audit.part_findings import of_parts, parts_in_words
 from truepass.records.audit.record import WHOLE_RUN, AuditRecord, Observed, Trial
-from truepass.records.audit.statuses import Assessed, PartStatus, assess_parts
+from truepass.records.audit.statuses import (
+    Assessed,
+    PartStatus,
+    assess_parts,
+    effective_tests,
+    proof_of,
+)
 from truepass.records.audit.weakened_findings import of_weakened_tests
 from truepass.records.findings import AuditCode
 from truepass.records.findings.code import Code
@@ -200,6 +206,8 @@ def _of_the_code(
         yield AuditCode.NOT_REBUILT.finding(message)
     if record.parts is not None:
         proves_nothing = PartStatus.UNTESTED in statuses and PartStatus.PROVEN not in statuses
+        needed = effective_tests(record)
+        proves_nothing &= not any(e.checks for part in record.parts for e in proof_of(part, needed))
         if not (record.trials or record.also_passed):
             yield from [_no_tests(record)] * (not record.exit_complaint)
         elif record.has_own_tests and proves_nothing and not could_hide_one:

@@ -123,7 +123,12 @@ class Shape:
 
     def is_altered_by(self, edit: "Shape", others: Sequence["Shape"]) -> bool:
         """Whether one of its edits is no refactoring, even beside the rest."""
-        return any(edit._in_hunks(*self._not_moved(others)[:2]))
+        more, fewer, gained, lost = self._not_moved(others)
+        lines = [line for hunk in edit._hunks for side in hunk for line in side]
+        # One call less matters though another is left. One `-` more may be the other edits' doing.
+        if not all(isinstance(line.node, ast.Expr) for line in lines):
+            more, fewer = more & gained, fewer & lost
+        return any(edit._in_hunks(more, fewer))
 
     def _not_moved(self, others: Sequence["Shape"]) -> tuple[set[Atom], ...]:
         """What it has more of and less of, and what it gained and lost altogether."""

@@ -106,7 +106,9 @@ class Material:
         taken = set(names_bound_in(self.tree))
         for test in self._tests[:_MOST_TESTS]:
             name = ".".join(test.split("::")[1:])
-            yield from programs_in(self._with_conftests(file_of(test)), name, taken)
+            found = programs_in(self._with_conftests(file_of(test)), name, taken)
+            # No caller replaces a private attribute, as a test may.
+            yield from (each for each in found if not re.search(r"(?m)^\S+\._\w+ = ", each))
 
     def _uses_of(self, constant: str) -> Iterator[str]:
         """As it is, through the functions that name it, as a table, and as a pattern."""

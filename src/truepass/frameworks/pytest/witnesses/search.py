@@ -150,7 +150,11 @@ class WitnessSearch:
         looks: dict[str, str] = {}
         for program, (old, new) in ran.items():
             if old and new and old.views != new.views:
-                for view, now in new.views.items():
+                # Between the whole versions, any other part may have set a variable.
+                own = (
+                    e for e in new.views.items() if RESULT in e[0] or not self.clues.needs_others
+                )
+                for view, now in own:
                     place = re.sub(r"\d+", "", view)
                     if place not in self._spent_views and self._differ_in(
                         old.views.get(view, now), now
@@ -173,7 +177,8 @@ class WitnessSearch:
 
     def _counts(self, pair: Outcomes) -> bool:
         lines, new = self.clues.through, pair[1]
-        return not lines or bool(new and any(step % 2**20 in lines for step in new.steps))
+        is_through = not lines or bool(new and any(step % 2**20 in lines for step in new.steps))
+        return is_through and self._runs_the_part(pair)
 
     def _runs_the_part(self, pair: Outcomes) -> bool:
         body, (old, new) = set(self.part.body if self.part.function else ()), pair
