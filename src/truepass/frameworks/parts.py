@@ -38,6 +38,8 @@ class Clues(NamedTuple):
     """It cannot be undone alone, so the whole versions are compared."""
     seconds: float = 2
     """For varying the inputs."""
+    least_inputs: int = 0
+    """Until it has tried so many, it may take three times as long."""
     entries: Sequence[str] = ()
     """What `Traced.entries` has for the part."""
     is_one_edit: bool = False

@@ -30,6 +30,7 @@ from truepass.records.audit.statuses import (
 _SECONDS_TO_SEARCH, _LEAST_SECONDS = 10, 0.5
 """The first is shared by the parts of one status."""
 _MOST_SECONDS = {PartStatus.UNTESTED: 5, PartStatus.PRESERVED: 4, PartStatus.PROVEN: 2}
+_INPUTS_A_SECOND = 750
 _SEED = 0
 """So that two audits of one change try the same inputs."""
 
@@ -118,6 +119,8 @@ class ExtraWork:
             clues = clues._replace(
                 entries=self.reach.traced.entries_to(part), holds_a_secret=self.holds_a_secret
             )
+            if status is PartStatus.PRESERVED:
+                clues = clues._replace(least_inputs=int(_INPUTS_A_SECOND * seconds))
             found = self._search(part, clues)
             if is_proven and found and not found.written_to_test:
                 record = changed(record, search=self._search_its_edits(part, record, clues))

@@ -59,8 +59,12 @@ def _call_of(frame: Any) -> str:
     count = code.co_argcount + code.co_kwonlyargcount
     names, starred = list(code.co_varnames[:count]), list(code.co_varnames[count:])
     callee = f"{MODULE}{frame.f_globals['__name__']}{NAME}{code.co_name}"
+    homes = [frame.f_globals]
     if names[:1] in (["self"], ["cls"]):
         receiver, is_new = values[names.pop(0)], code.co_name == "__init__"
+        homes = list(
+            map(vars, (receiver if type in type(receiver).__mro__ else type(receiver)).__mro__)
+        )
         callee = _source(type(receiver) if is_new else receiver, _DEEPEST)
         callee += "" if code.co_name[0] == "_" else f".{code.co_name}"
     elif code.co_name not in frame.f_globals:
@@ -69,11 +73,23 @@ def _call_of(frame: Any) -> str:
     # The first by position, as callers mostly write it.
     by_position = code.co_argcount - (count - len(names)) if rest else min(code.co_argcount, 1)
     given = [_source(each, _DEEPEST) for each in (*map(values.get, names[:by_position]), *rest)]
-    keywords = {name: values[name] for name in names[by_position:]}
+    usual = _defaults(code, [home.get(code.co_name) for home in homes])
+    keywords = {n: values[n] for n in names[by_position:] if values[n] is not usual.get(n, usual)}
     keywords.update(values[starred[0]] if code.co_flags & 8 else {})
     texts = zip(keywords, as_source(tuple(keywords.values())).split(BETWEEN))
     given += [f"{name}={text}" for name, text in texts if text != UNKNOWN]
     return f"{callee}({', '.join(given)})"
+
+
+def _defaults(code: Any, functions: list[Any]) -> dict[str, Any]:
+    for each in functions:
+        function: Any = each.__func__ if type(each) is classmethod else each
+        if type(function) is type(_defaults) and function.__code__ is code:
+            last = zip(
+                code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1]
+            )
+            return dict(last, **function.__kwdefaults__ or {})
+    return {}
 
 
 def _source(value: Any, depth: int) -> str:

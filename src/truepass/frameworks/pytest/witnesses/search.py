@@ -32,7 +32,7 @@ from truepass.frameworks.pytest.witnesses.saved_test import as_a_program, bodies
 from truepass.frameworks.pytest.witnesses.varying import size, smaller
 from truepass.records.audit import Remark, Search, Witness
 
-_BATCH, _BATCHES_A_SECOND = 50, 40
+_BATCH, _BATCHES_A_SECOND, _MORE_TIME = 50, 40, 2
 _LONGEST_SHOWN, _LONGEST_VALUE = 400, 120
 _SHRINKING_ROUNDS, _SHRINKING_SECONDS = 60, 1.5
 _MOST_CONFIRMED, _REPEATS = 4, 10
@@ -124,7 +124,10 @@ class WitnessSearch:
                 # If the smallest needs state from an earlier program, the first may set it.
                 yield from dict.fromkeys([self._shrunk(*min(found, key=_rank)), found[0][0]])
             deadline = deadline or time.monotonic() + self.clues.seconds
-            if not corpus or time.monotonic() > deadline - bool(poor) * self.clues.seconds / 2:
+            # A slow or busy machine must not make a pass easier.
+            is_short = len(self.tried) < self.clues.least_inputs and not poor
+            more = self.clues.seconds * (_MORE_TIME if is_short else -0.5 * bool(poor))
+            if not corpus or time.monotonic() > deadline + more:
                 break
             chosen = dice.choices(list(corpus), _weights(corpus, self.part.record.lines), k=_BATCH)
             varied = (varier.varied(each, dice.choice(chosen)) for each in chosen)

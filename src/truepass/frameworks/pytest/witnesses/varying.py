@@ -150,6 +150,12 @@ class Varier:
         if re.fullmatch(r"-?[\d.]+", text) and dice.random() < 0.3:
             # A half, at some place, shows how a number is rounded.
             return f"{dice.randint(0, 99)}.{str(dice.random())[2 : dice.randint(2, 4)]}5"
+        if (numbers := list(re.finditer(r"\d{1,30}", text))) and dice.random() < 0.25:
+            number = dice.choice(numbers)
+            other = str(abs(self._near(int(number[0]), []))).zfill(
+                len(number[0]) * (number[0] < "1")
+            )
+            return text[: number.start()] + other + text[number.end() :]
         if (words := list(re.finditer(r"\w+|\s+|[^\w\s]", text))) and dice.random() < 0.4:
             familiar = [each for each in words if each[0].lower() in self._words]
             word = dice.choice(dice.choice((familiar or words, words)))

@@ -100,7 +100,7 @@ class ProgramRunner:
         }
 
     def _plain(self, text: str) -> str:
-        return (_ADDRESS.sub("", text) if " at 0x" in text else text).replace(self._copy, ".")
+        return (_ADDRESS.sub("", text) if " at 0x" in text else text).replace(self._copy, "<root>")
 
     def _run(self, program: str, names: dict[str, Any], is_checked: bool) -> dict[str, Any]:
         """Its result, and its variables."""
