@@ -369,6 +369,25 @@ def test_a_test_that_sees_pytest_keep_a_value_alive_passes_as_it_does_there(proj
     assert project.run("audit", "--json").exit_code == 0
 
 
+def test_a_rewrite_that_leaves_its_object_in_another_state_is_no_refactoring(project):
+    code = """
+        class Tags:
+            def __init__(self):
+                self.names = []
+            def add(self, source):
+                for name in source():
+                    if name not in self.names:
+                        self.names.append(name)
+    """
+    test = "import shop\ndef test_it():\n    tags = shop.Tags()\n    tags.add(lambda: 'aa')\n"
+    project.commit({"shop.py": code, "test_shop.py": test + "    assert set(tags.names) == {'a'}"})
+    project.write({"shop.py": code.partition("for name")[0] + "self.names.extend(source())"})
+
+    [change] = project.run("audit", "--json", "--sandbox=none").json["changes"]
+
+    assert "it gave <names=['a']> and now gives <names=['a', 'a']>" in change["reason"]
+
+
 def test_a_folder_of_requirements_is_no_code(shop):
     shop.write({"requirements/dev.txt": "pytest==9.0"})
 

@@ -54,7 +54,7 @@ class Remark(Data, frozen=True):
 
 
 class Returned(Data, frozen=True):
-    """What a function returned in one test, with the change undone and with it in place."""
+    """What a function returned or left in its object in one test, before and after the change."""
 
     test: str
     before: str

@@ -222,7 +222,7 @@ def _as_refactoring(part: Part) -> Assessed:
     if part.alters and not is_made_up_for:
         return _untested(part, f"{part.alters.text}, and {undone}", part.alters.line)
     if (differs := part.returned) and not is_made_up_for:
-        values = f"it returned {differs.before} and now returns {differs.after}"
+        values = f"it gave {differs.before} and now gives {differs.after}"
         return _untested(part, f"in {differs.test} {values}, and {undone}")
     broken = breaks_of(part)
     if not broken and is_made_up_for:

@@ -57,12 +57,12 @@ def functions_in(node: ast.AST, scope: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _add_probes(function: Any, file: str, result_key: str | None) -> None:
-    if result_key:
-        for node in list(_own_nodes(function)):
-            if isinstance(node, (ast.Return, ast.Yield)) and node.value:
-                method = ast.Attribute(ast.Name(NAME, ast.Load()), "result", ast.Load())
-                call = ast.Call(method, [ast.Constant(result_key), node.value], [])
-                node.value = ast.copy_location(call, node)
+    own = _own_nodes(function) if result_key else ()
+    results: list[Any] = [e for e in own if isinstance(e, (ast.Return, ast.Yield)) and e.value]
+    for node in results:
+        method = ast.Attribute(ast.Name(NAME, ast.Load()), "result", ast.Load())
+        call = ast.Call(method, [ast.Constant(result_key), node.value], [])
+        node.value = ast.copy_location(call, node)
     first = next((each for each in function.body if not is_text(each)), None)
     for node in list(ast.walk(function)):
         # A class body may have a namespace that minds what is looked up in it.
@@ -72,10 +72,19 @@ def _add_probes(function: Any, file: str, result_key: str | None) -> None:
                 setattr(node, field, list(_probed(block, file)))
     if result_key and first:
         names = "".join(f"{each.arg}, " for each in parameters_of(function))
-        probe = ast.parse(f"{NAME}.called({result_key!r}, ({names}))").body[0]
-        for node in ast.walk(probe):
-            ast.copy_location(node, function.body[function.body.index(first) - 1])
-        function.body.insert(function.body.index(first), probe)
+        at = function.body.index(first)
+        beside = function.body[at - 1]
+        function.body.insert(at, _statement(f"{NAME}.called({result_key!r}, ({names}))", beside))
+        # The result of a method that returns nothing is the state in which it leaves its object.
+        if names.startswith("self,") and not results and function.name != "__init__":
+            function.body.append(_statement(f"{NAME}.result({result_key!r}, self)", beside))
+
+
+def _statement(text: str, beside: ast.AST) -> ast.stmt:
+    [statement] = ast.parse(text).body
+    for node in ast.walk(statement):
+        ast.copy_location(node, beside)
+    return statement
 
 
 def parameters_of(function: Any) -> list[ast.arg]:
