@@ -388,6 +388,19 @@ def test_a_rewrite_that_leaves_its_object_in_another_state_is_no_refactoring(pro
     assert "it gave <names=['a']> and now gives <names=['a', 'a']>" in change["reason"]
 
 
+@pytest.mark.parametrize(("more", "status"), [("", "untested"), (", 0", "preserved")])
+def test_a_rewrite_needs_a_test_that_meets_the_case_which_the_old_code_skipped(
+    project, more, status
+):
+    loop = "found = []\n    for n in get():\n        if n == 0:\n            continue\n"
+    old = f"def halves(get):\n    {loop}        found.append(n / 2)\n    return found"
+    test = f"import shop\ndef test_it(): assert shop.halves(lambda: [4{more}]) == [2]"
+    project.commit({"shop.py": old, "test_shop.py": test})
+    project.write({"shop.py": "def halves(get):\n    return [n / 2 for n in get() if n != 0]"})
+
+    assert statuses(project.run("audit", "--json")) == {"halves": status}
+
+
 def test_a_folder_of_requirements_is_no_code(shop):
     shop.write({"requirements/dev.txt": "pytest==9.0"})
 

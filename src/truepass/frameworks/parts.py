@@ -73,6 +73,8 @@ class ChangedPart:
     """Its plain name before the change."""
     hunks: tuple[Break, ...] = ()
     """If it has several edits: each undone alone. One that is no refactoring is aimed."""
+    lost_skips: tuple[Break, ...] = ()
+    """For a rewrite: the old version, crashing at a `continue` or the like that is now gone."""
 
 
 def diff_lines(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:

@@ -186,6 +186,10 @@ class Examination:
         if record.not_run:
             return record
         record = self._undone_for_all(part, record, tests)
+        for each in () if undo_noticed_by(record) else part.lost_skips[:_MOST_AIMED]:
+            # A crash that is noticed only shows that a test meets the case.
+            if (attempt := self._attempt(part, each)) and not attempt.noticed:
+                return _with(record, attempt)
         is_explained = undo_noticed_by(record) or not (record.alters or record.returned)
         return self._broken(part, record) if is_explained else record
 
@@ -268,7 +272,9 @@ class Examination:
         return []
 
     def _tests_of(self, part: ChangedPart, each: Break) -> list[str]:
-        return self.reach.tests(part, None if each in part.hunks else [each.fault.line])
+        return self.reach.tests(
+            part, None if each in (*part.hunks, *part.lost_skips) else [each.fault.line]
+        )
 
     def _attempt(self, part: ChangedPart, each: Break) -> Attempt | None:
         """Tries the likeliest tests first. None for a fault that does not compile."""

@@ -14,7 +14,7 @@ from truepass.frameworks.pytest.interpreter import Interpreter
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts import special_cases
 from truepass.frameworks.pytest.parts.f_strings import given_a_tuple_in_one
-from truepass.frameworks.pytest.parts.hunks import undo_each_hunk
+from truepass.frameworks.pytest.parts.hunks import crash_at_each_lost_skip, undo_each_hunk
 from truepass.frameworks.pytest.parts.inert import Inertness
 from truepass.frameworks.pytest.parts.lines import statement_lines, variables_in
 from truepass.frameworks.pytest.parts.normal_form import Context, Function, names_in, normal_form
@@ -175,6 +175,8 @@ class PythonChange:
         readers = (each for each in live if each != pair and declared & each.unit.names)
         users = tuple(self._record(each).key for each in readers if declared == shape.only_sets)
         record = changed(record, lines=shape.changed_lines, alters=alters, used_by=users)
+        if is_function and not alters:
+            part = replace(part, lost_skips=tuple(crash_at_each_lost_skip(new, part.undo)))
         has_hunks = is_function or (new.kind is Kind.STATEMENT and bool(new.binds))
 
         def is_an_alteration(without: ast.stmt) -> bool:

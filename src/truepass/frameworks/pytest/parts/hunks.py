@@ -1,4 +1,4 @@
-"""The new version of a file with one edit of one function undone."""
+"""Versions of a file that show whether the tests meet each edit of one function."""
 
 import ast
 import re
@@ -7,7 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from truepass.frameworks.edits import MOST_EDITS, changed_blocks, edits_between, is_code
-from truepass.frameworks.parts import Break
+from truepass.frameworks.parts import Break, Edit
+from truepass.frameworks.pytest.inside.instrument import functions_in
 from truepass.frameworks.pytest.mutation.source import Source
 from truepass.frameworks.pytest.parts.normal_form import (
     AnnotationReaders,
@@ -44,6 +45,35 @@ def undo_each_hunk(
         change = "that edit alone is undone" if at else "the removal is undone"
         fault = Fault(new.module.path, line, shown, change, is_aimed)
         yield Break(fault, {new.module.path: text.encode(source.encoding, "backslashreplace")})
+
+
+def crash_at_each_lost_skip(new: Unit, undo: Edit) -> Iterator[Break]:
+    """The old version, made to crash where it skipped a case that the new one does not name.
+
+    No result shows such a case, so only a test that meets it can show that it is still skipped.
+    """
+    path, source = new.module.path, Source.decode(undo.get(new.module.path) or b"")
+    with suppress(SyntaxError, ValueError):
+        old = dict(functions_in(source.parse())).get(new.name, new.node)
+        before, after = _skips(old), _skips(new.node)
+        kept = {ast.dump(each) for each in ast.walk(new.node) if isinstance(each, ast.expr)}
+        for test, skip in before if len(before) > len(after) else ():
+            if ast.dump(test) not in kept:
+                shown = f"if {ast.unparse(test)[:60]}: {ast.unparse(skip)}"
+                fault = Fault(
+                    path, new.node.lineno, shown, "which is gone, the old version crashes", True
+                )
+                text = source.replaced(source.span(skip), "raise SystemExit")
+                yield Break(fault, {**undo, path: text.encode(source.encoding, "backslashreplace")})
+
+
+def _skips(function: ast.AST) -> list[tuple[ast.expr, ast.stmt]]:
+    found: list[tuple[ast.expr, ast.stmt]] = []
+    for node in ast.walk(function):
+        match node:
+            case ast.If(test, [ast.Continue() | ast.Break() | ast.Return(None) as skip]):
+                found.append((test, skip))
+    return found
 
 
 def _is_in_a_message(function: ast.AST, line: int) -> bool:
