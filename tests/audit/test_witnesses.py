@@ -196,6 +196,11 @@ THE_SAME = {
         ("net * 1.1 * 3", "net * 3.3"),
         "assert shop.gross(10.0) > 32",
     ),
+    "a float's last digits, around a half": (
+        "def gross(net):\n    return net * 1.1 * 3",
+        ("net * 1.1 * 3", "net * 3.3"),
+        "assert shop.gross(49999998.5) > 32",
+    ),
     "an input that breaks the annotation": (
         "import typing\ndef sign(way: typing.Literal['up', 'down']):\n    return way == 'up'",
         ("== 'up'", "!= 'down'"),

@@ -1,6 +1,7 @@
 """The search for one part's witness: vary, shrink, confirm."""
 
 import ast
+import math
 import re
 import time
 from collections import Counter
@@ -194,7 +195,7 @@ class WitnessSearch:
         if old.key == new.key:
             return bool(set(new.warned) - set(old.warned))
         is_reordered = sorted(old.key) == sorted(new.key)
-        return not (is_reordered and self._uses_sets())
+        return not ((is_reordered and self._uses_sets()) or _are_close(old.shown, new.shown))
 
     def _uses_sets(self) -> bool:
         nodes = (
@@ -286,6 +287,14 @@ def _ending_on(view: str, program: str) -> str:
     *steps, last = map(ast.unparse, ast.parse(program).body)
     ending = [view.replace(RESULT, f"({last})")] if RESULT in view else [last, view]
     return ast.unparse(ast.parse("\n".join([*steps, *ending])))
+
+
+def _are_close(old: str, new: str) -> bool:
+    """Keys round their floats, and so can part two that lie on either side of a half."""
+    before, after = (re.split(r"(\d+\.\d+(?:e[-+]\d+)?)", each) for each in (old, new))
+    pairs = zip(map(float, before[1::2]), map(float, after[1::2]), strict=False)
+    are_near = all(math.isclose(*pair, rel_tol=1e-12, abs_tol=1e-12) for pair in pairs)
+    return old != new and before[::2] == after[::2] and are_near
 
 
 def _keys(outcomes: Outcomes) -> tuple[str | None, ...]:

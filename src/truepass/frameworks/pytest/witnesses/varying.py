@@ -5,6 +5,7 @@ import copy
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
@@ -198,6 +199,7 @@ def smaller(program: str) -> list[str]:
     # A test names the module that the program runs in.
     modules = re.findall(r"^(?:from \S+ )?import (\S+)$", program, re.M)
     found = {re.sub(rf"\b{re.escape(each)}\.", "", program) for each in modules}
+    found.update(_with_a_variable_inlined(tree))
     for node in nodes:
         before = dict(vars(node))
         for fields in _reductions(node):
@@ -205,6 +207,20 @@ def smaller(program: str) -> list[str]:
             found.add(ast.unparse(tree))
             vars(node).update(before)
     return sorted((each for each in found if size(each) < size(program)), key=size)
+
+
+def _with_a_variable_inlined(tree: ast.Module) -> Iterator[str]:
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    for step in tree.body:
+        match step:
+            case ast.Assign([ast.Name(name) as target], value):
+                uses = [each for each in names if each.id == name and each is not target]
+                if len(uses) == 1 and isinstance(uses[0].ctx, ast.Load):
+                    uses[0].id = f"({ast.unparse(value)})"
+                    text = ast.unparse(ast.Module([e for e in tree.body if e is not step], []))
+                    uses[0].id = name
+                    with suppress(SyntaxError):
+                        yield ast.unparse(ast.parse(text))
 
 
 def size(program: str) -> tuple[int, str]:
