@@ -1,10 +1,14 @@
 """Splitting the change of one function into its edits."""
 
+import ast
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from truepass.frameworks.edits import edits_between
+from truepass.frameworks.pytest.parts.within_statements import smaller_undos
 
 pytestmark = pytest.mark.quick
 LINES = st.lists(
@@ -39,3 +43,29 @@ def test_a_swap_changes_only_numbers_truth_values_and_operators(old, new, is_a_s
     edits = edits_between([old, "end"], [new, "end", "more"])
 
     assert [each.is_a_swap for each in edits] == [is_a_swap, False]
+
+
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["a", "b.c", "1", "'x'", "f'{a}'"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(["({} or {})", "({} and {})", "max({}, {})", "f({}, k={})", "({} < {})"]),
+        inner,
+        inner,
+    ),
+    max_leaves=6,
+)
+
+
+@given(EXPRESSIONS, EXPRESSIONS)
+def test_a_smaller_undo_brings_in_nothing_that_neither_version_has(before, after):
+    old, new = (ast.parse(f"def g(): return {each}").body[0] for each in (before, after))
+
+    undos = list(smaller_undos(old, new))
+
+    assert not (undos and before == after)
+    for now, was in undos:
+        assert any(now is each for each in ast.walk(new))
+        assert set(re.findall(r"\w+", ast.unparse(was))) <= set(
+            re.findall(r"\w+", f"{before} {after}")
+        )

@@ -117,6 +117,17 @@ def test_an_installed_copy_never_answers_for_ours(project, installed, install, s
     assert list(ran.labels.values()) == ["effective"] * 5
 
 
+def test_a_test_finds_an_installed_file_where_python_says_that_packages_are(project, installed):
+    (installed / "rates.txt").write_text("6")
+    test = "import pathlib, shop, site\ndef test_it():\n"
+    test += "    rate = pathlib.Path(site.getsitepackages()[0], 'rates.txt').read_text()\n"
+    test += "    assert shop.double(3) == int(rate)"
+
+    ran = audit_change(project, "shop.py", {"test_shop.py": test})
+
+    assert ran.labels == {"test_it": "effective"}
+
+
 def test_a_module_that_the_base_lacks_is_not_borrowed_from_an_install(project, installed):
     (installed / "extra.py").write_text(FIXED)
     project.commit({"README.md": ""})

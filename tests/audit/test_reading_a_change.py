@@ -164,6 +164,11 @@ FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return 
         ),
         "a TypedDict": (FEE, f"class Row(TypedDict):\n    total: int\n{FEE}"),
         "dead code, removed": (f"{FEE}def _old(): return 1", FEE),
+        "a longer __all__": (f"__all__ = []\n{FEE}", f"__all__ = ['fee']\n{FEE}"),
+        "a package's needless import": (
+            {"shop/__init__.py": "from os import path\nfrom .fees import _rate"},
+            {"shop/__init__.py": ""},
+        ),
         "a piece of a docstring": ("_fit_docstring = 'Fitts.'", "_fit_docstring = 'Fits.'"),
         "what fills a docstring": (f"{FILLER}@filled(a=1)\n{FEE}", f"{FILLER}@filled(a=2)\n{FEE}"),
         "a BOM and CRLF": (
@@ -207,6 +212,17 @@ def test_it_cannot_change_behaviour(before, after):
             "class A:\n    def do_stop(self): pass\n    def run(a, n): getattr(a, 'do_' + n)()",
             "class A:\n    def run(a, n): getattr(a, 'do_' + n)()",
             "A.do_stop",
+        ),
+        "a shorter __all__": (f"__all__ = ['fee']\n{FEE}", f"__all__ = []\n{FEE}", "__all__"),
+        "a name that a package no longer offers": (
+            {"shop/__init__.py": "from .fees import fee", "shop/fees.py": FEE},
+            {"shop/__init__.py": ""},
+            "fee",
+        ),
+        "a removed function that a package offered": (
+            {"shop/__init__.py": "from shop.fees import fee as cost", "shop/fees.py": FEE},
+            {"shop/__init__.py": "", "shop/fees.py": ""},
+            "fee",
         ),
         "a removed route": (ROUTE.format("int"), ROUTE.partition("@")[0], "read"),
         "an import that is still used": (

@@ -345,6 +345,32 @@ def test_a_tested_edit_does_not_carry_an_untested_one(project, edit, line):
         assert pasted(code, witness["call"]) == witness["after"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "check", "status"),
+    [
+        ("max(0, n - 5)", "round(n - 5, 1)", "f(6.26) == 1.3", "untested"),
+        ("max(0, n - 5)", "round(max(0, n - 5), 1)", "f(6.26) == 1.3", "proven"),
+        ("int(n - 5)", "round(n - 5)", "f(6.6) == 2", "proven"),
+        ("n == 3", "n == 3 or n < 0 or n > 1000", "f(-1) and not f(4)", "untested"),
+        ("n == 3", "n == 3 or n < 0 or n > 1000", "f(-1) and f(1001) and not f(4)", "proven"),
+        ("n > 3 and n != 40", "n > 3 and n < 90", "not f(95) and f(4)", "untested"),
+        ("min(n, 9), max(n, 2)", "min(n, 8), max(n, 1)", "f(20) == (8, 20)", "untested"),
+    ],
+)
+def test_nor_does_it_carry_one_in_the_same_statement(project, old, new, check, status):
+    before, after = (f"def f(n: float):\n    return {each}\n" for each in (old, new))
+    project.commit({"shop.py": before})
+    test = f"from shop import f\ndef test_it(): assert {check}"
+    project.write({"shop.py": after, "test_shop.py": test})
+
+    [change] = project.run("audit", "--json").json["changes"]
+
+    assert change["status"] == status
+    if status == "untested":
+        assert pasted(before, change["witness"]["call"]) == change["witness"]["before"]
+        assert pasted(after, change["witness"]["call"]) == change["witness"]["after"]
+
+
 CLOSE = """\
 def close(order, db):
     allow(db)

@@ -79,6 +79,29 @@ def test_each_tool_answers_in_brief(project):
     assert (checked["verdict"], checked["counts"]) == ("fail", {"INV-001": 1})
 
 
+def test_no_narrower_audit_gets_a_pass_for_a_branch_that_has_none(project):
+    project.commit({"shop.py": CODE.format("+"), "other.py": "def half(x):\n    return x / 2\n"})
+    project.git("switch", "--quiet", "--create", "topic")
+    project.commit({"other.py": "def half(x):\n    return x / 3\n"})
+    project.write({"shop.py": CODE.format("*"), "test_shop.py": TEST.format(6)})
+
+    _, [result] = talk(project, ("audit", {"buggy": "HEAD"}))
+
+    assert result.structured_content["verdict"] == "fail"
+    assert result.structured_content["changes"][0]["name"] == "half"
+
+
+def test_naming_tests_hides_no_red_suite_on_the_default_branch(project):
+    old = "import shop\ndef test_old(): assert shop.double(5) == 7"
+    project.commit({"shop.py": CODE.format("+"), "test_old.py": old})
+    project.commit({"shop.py": CODE.format("*"), "test_shop.py": TEST.format(6)})
+
+    _, [result] = talk(project, ("audit", {"buggy": "HEAD^", "tests": ["test_shop.py"]}))
+
+    assert result.structured_content["verdict"] == "fail"
+    assert "1 test no longer passes. What you named passes" in result.structured_content["summary"]
+
+
 def test_an_audit_leads_with_the_worst_parts_and_leaves_a_lost_guard_to_a_person(project):
     half = "def half(x):\n    return x / 2\n"
     guard = "from other import half\n\ndef test_half():\n    assert half(4) == 2\n"

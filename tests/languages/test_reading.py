@@ -291,7 +291,13 @@ def test_an_undo_brings_back_the_helpers_and_imports_that_the_old_code_used(part
         ("requireAdmin(a);", "", True),
         ("", "db.commit();", True),
         ('log.info("a");', 'log.info("b");', False),
-        ("send(a + b);", "send(sum(a, b));", False),
+        ("send(a);", 'send(trim(a, "0"));', True),
+        ("send(abs(a));", "send(a);", True),
+        ("", "if (a == b) { throw new Bad(); }", True),
+        ("", "if (a == b) { break; }", True),
+        ("", 'if (a == b) { log.info("same"); }', False),
+        ('throw new Bad("a");', 'throw new Bad("b" + a);', False),
+        ("send(a + b);", "send(b + a);", False),
     ],
 )
 def test_an_edit_beside_another_needs_a_test_unless_it_may_be_harmless(parts, old, new, is_aimed):
@@ -299,6 +305,18 @@ def test_an_edit_beside_another_needs_a_test_unless_it_may_be_harmless(parts, ol
 
     [hunk] = [each for each in part.hunks if "return" not in each.fault.statement]
     assert hunk.fault.is_aimed is is_aimed
+
+
+def test_each_operand_that_a_condition_gains_is_left_out_alone(parts):
+    code = "func F(n int) bool {{\n\treturn n == 3{}\n}}"
+
+    [two] = parts(go(code.format("")), go(code.format(" || n < 0 || n > 99")))
+    [one] = parts(go(code.format("")), go(code.format(" || n < 0")))
+
+    assert {each.edit["a.go"] for each in two.hunks if each.fault.is_aimed} == {
+        go(code.format(kept))["a.go"].encode() for kept in (" || n < 0", " || n > 99")
+    }
+    assert one.hunks == ()
 
 
 def test_a_new_argument_of_a_constructor_can_be_broken_though_its_field_is_final():

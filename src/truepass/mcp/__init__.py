@@ -5,6 +5,8 @@ No tool approves, promotes, publishes or opens the sandbox: only a person may do
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -67,16 +69,23 @@ async def audit(
     Each changed function, statement or file is `proven`, `preserved` (it behaves as before),
     `inert`, `outside` (no test here could judge it) or `untested`, which needs a test.
     Two files or folders have no parts: their tests must catch the bug, and none may pin it.
-    No argument waives a finding, and only a person may accept a weakened test.
+    No argument waives a finding: once what you named passes, the whole branch is audited too.
+    Only a person may accept a weakened test.
 
     With no arguments, compares the working tree with its merge base on the default branch.
     If you committed on that branch itself, give the commit before your change as `buggy`.
     """
     flags: Flags = {"buggy": buggy, "fixed": fixed, "all": all, "refactor": refactor}
     answer = audit_answer(await run(context, project, "audit", flags, tests))
-    if answer.verdict == "pass" and (buggy or tests):
-        narrowed = f"only what differs from {buggy}" if buggy else "only the named tests"
-        answer.summary += f". This judged {narrowed}, so it is no pass for the whole branch"
+    if answer.verdict != "pass" or not (buggy or fixed or tests):
+        return answer
+    # The branch; or where there is none, as after a commit on the default one, the whole suite.
+    is_a_file = Path(project, buggy or "").expanduser().is_file()
+    for wider in ({}, flags) if tests and not is_a_file else ({},):
+        with suppress(ToolError):
+            whole = audit_answer(await run(context, project, "audit", wider, ()))
+            whole.summary += ". What you named passes, but the whole change must pass too"
+            return answer if whole.verdict == "pass" else whole
     return answer
 
 

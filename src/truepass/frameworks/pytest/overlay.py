@@ -24,6 +24,10 @@ guard.install(config.CONFIG)
 for folder in {sites!a}:
     site.addsitedir(folder)
 guard.install(config.CONFIG)
+
+# A test that asks where packages are installed means the project's own.
+_ours = site.getsitepackages
+site.getsitepackages = lambda prefixes=None: _ours(prefixes) if prefixes else {sites!a} + _ours()
 """
 
 # For an interpreter other than the overlay's, which finds this through PYTHONPATH.

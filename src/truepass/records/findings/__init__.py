@@ -25,7 +25,8 @@ _CHECK_PARAMETER = (
 # fmt: off
 class AuditCode(CodeTable):
     MISGUIDED = Code(FAIL, "Misguided", ("test pins the bug", "tests pin the bug"),
-        hint="work the expected value out from the intent, not from what the code returned")
+        hint="if the new result is wrong, fix the code; if it is right, work the expected value "
+        "out from the intent, not from what the code returned")
     MISGUIDED_WEAKLY = Code(FAIL, "Misguided, on weak evidence", MISGUIDED.counted,
         hint="bring these up to date with the code; they may not be about the bug at all")
     FAILS_ON_FIXED = Code(FAIL, "Failing",

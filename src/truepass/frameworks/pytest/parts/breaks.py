@@ -56,7 +56,10 @@ def find_breaks(module: Module, lines: Collection[int], gained: Gained, most: in
 
 def _break(module: Module, option: _Option, node: ast.stmt) -> Break:
     source = module.source
-    statement = _shown(source.of(node).partition("\n")[0].strip().rstrip(":"))
+    head = source.of(node).partition("\n")[0].strip().rstrip(":")
+    # `if (` tells nobody which of its lines is meant.
+    own = source.lines[source.position(option.span[0])[0] - 1].strip().rstrip(":")
+    statement = _shown(head if head in own else f"{head} ... {own}")
     kinds = option.rank == _AIMED, option.rank == _RESULT
     fault = Fault(module.path, node.lineno, statement, option.change, *kinds)
     text = source.replaced(option.span, option.replacement)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from truepass.core.text import around_the_difference
 from truepass.frameworks.edits import MOST_EDITS, changed_blocks, edits_between, is_code
 from truepass.frameworks.parts import Break, Edit
 from truepass.frameworks.pytest.inside.instrument import functions_in
@@ -18,6 +19,7 @@ from truepass.frameworks.pytest.parts.normal_form import (
     normal_form,
 )
 from truepass.frameworks.pytest.parts.units import Unit
+from truepass.frameworks.pytest.parts.within_statements import smaller_undos
 from truepass.records.audit import Fault
 
 _GUARD = re.compile(r"^\s*@|^[^#]*\b(raise|abort)\b")
@@ -32,19 +34,34 @@ def undo_each_hunk(
     """
     source, after = new.module.source, new.lines
     first, known = source.position(new.span[0])[0] - 1, {_meaning(_parsed(after))}
-    for at, restored, is_aimed in islice(_hunks(old.lines, after, has_fewer_guards), MOST_EDITS):
+
+    def unless_tried(at: range, restored: list[str]) -> tuple[ast.stmt, Edit] | None:
         lines = [*after[: at.start], *restored, *after[at.stop :]]
         if not (node := _parsed(lines)) or (meaning := _meaning(node)) in known:
-            continue
+            return None
         known.add(meaning)
-        line = first + min(at.start + 1, len(after))
+        text = "\n".join([*source.lines[:first], *lines, *source.lines[first + len(after) :]])
+        return node, {new.module.path: text.encode(source.encoding, "backslashreplace")}
+
+    for at, restored, is_aimed in islice(_hunks(old.lines, after, has_fewer_guards), MOST_EDITS):
+        if not (found := unless_tried(at, restored)):
+            continue
+        (node, edit), line = found, first + min(at.start + 1, len(after))
         is_wording = bool(at and restored) and _is_in_a_message(new.node, line)
         is_aimed = is_aimed or (not is_wording and alters(node))
-        text = "\n".join([*source.lines[:first], *lines, *source.lines[first + len(after) :]])
         shown = next(filter(is_code, (*after[at.start : at.stop], *restored)), "").strip()[:80]
         change = "that edit alone is undone" if at else "the removal is undone"
-        fault = Fault(new.module.path, line, shown, change, is_aimed)
-        yield Break(fault, {new.module.path: text.encode(source.encoding, "backslashreplace")})
+        yield Break(Fault(new.module.path, line, shown, change, is_aimed), edit)
+    known.add(_meaning(_parsed(old.lines)))
+    # None of these is aimed: such a version was never written, so only a witness makes it count.
+    for now, was in islice(smaller_undos(old.node, new.node), MOST_EDITS):
+        start, end, restored = source.edited_lines(source.span(now), f"({ast.unparse(was)})")
+        at = range(start - 1 - first, end - first)
+        if not _is_in_a_message(new.node, start) and (found := unless_tried(at, restored)):
+            texts = around_the_difference(ast.unparse(now), ast.unparse(was), 60)
+            change = "`{}` is `{}`".format(*texts)
+            fault = Fault(new.module.path, start, after[at.start].strip()[:80], change)
+            yield Break(fault, found[1])
 
 
 def crash_at_each_lost_skip(new: Unit, undo: Edit) -> Iterator[Break]:

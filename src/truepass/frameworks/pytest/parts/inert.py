@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from truepass.frameworks.pytest.parts.normal_form import (
     Function,
@@ -44,6 +45,8 @@ class Inertness:
         (old, new), unit = pair, pair.unit
         if unit.kind is Kind.IMPORT:
             return "an import" if self._is_idle_import(pair) else None
+        if old and new and unit.binds == "__all__" and self._exports_less(old, new):
+            return None
         if all(_is_metadata(each) for each in pair if each):
             return "a version number, or other metadata"
         if unit.kind is Kind.STATEMENT and all(_is_a_docstring(each) for each in pair if each):
@@ -76,6 +79,15 @@ class Inertness:
             else None
         )
 
+    def _exports_less(self, old: Unit, new: Unit) -> bool:
+        """Code outside the project may import what nothing inside it uses."""
+        before, after = (
+            {e.value for e in ast.walk(each.node) if isinstance(e, ast.Constant)}
+            for each in (old, new)
+        )
+        is_listed = isinstance(getattr(new.node, "value", None), ast.List | ast.Tuple)
+        return is_listed and bool(before - after - self._moved - {*self._renames})
+
     def _is_only_a_type(self, unit: Unit) -> bool:
         """An alias or a TypedDict, unless a model or a route may validate its input by it."""
         classes = [each for each in (*unit.classes, unit.whole) if isinstance(each, ast.ClassDef)]
@@ -104,6 +116,9 @@ class Inertness:
     def _of_removed(self, unit: Unit) -> str | None:
         if not unit.binds or not is_called_by_name(unit, self._before):
             return None
+        imports = (old for old, new in self._pairs if old and not new and old.kind is Kind.IMPORT)
+        if any(origin_of(e).path[-1] == unit.name and _is_an_export(e) for e in imports):
+            return None
         is_used = self._after.to(unit.binds, unit.module.path, is_member=bool(unit.classes))
         return None if is_used else "removed, and no code refers to it"
 
@@ -122,6 +137,10 @@ class Inertness:
         if any(name in _bound_in_its_module(each) for each in others if each):
             # The other version binds the name in another way.
             return True
+        if old and _is_an_export(old):
+            # If what it offers is gone too, that is the part.
+            gone = {o.name for o, n in self._pairs if o and not n and o.kind is not Kind.IMPORT}
+            return origin_of(old).path[-1] in gone or name in self._renames
         is_kept_on_purpose = "noqa" in "".join(unit.lines) and "__init__" not in unit.module.path
         if is_kept_on_purpose and not self._is_used(name, both, pair):
             return origin_of(unit).path[-1] in self._moved
@@ -151,6 +170,14 @@ class Inertness:
         return "__init__" in own.unit.module.path or any(
             name in names_in(*self._form(u)) for u in users
         )
+
+
+def _is_an_export(unit: Unit) -> bool:
+    """An `__init__.py` imports this public name of its own package only to offer it."""
+    name, path, origin = unit.binds or "", PurePosixPath(unit.module.path), origin_of(unit)
+    is_own = origin.is_relative or origin.path[0] in path.parent.parts
+    is_used = any(name in each.names for each in unit.module.units if each.kind is not Kind.IMPORT)
+    return path.stem == "__init__" and is_own and not (name.startswith("_") or is_used)
 
 
 def _is_metadata(unit: Unit) -> bool:

@@ -66,7 +66,7 @@ def _differences(
     if (
         is_another_call
         or type(old) is not type(new)
-        or _own(old) != _own(new)
+        or own_fields(old) != own_fields(new)
         or _holds(old, new)
         or _holds(new, old)
     ):
@@ -80,7 +80,7 @@ def children(node: ast.AST) -> list[ast.AST]:
     return [child for child in ast.iter_child_nodes(node) if child._fields]
 
 
-def _own(node: ast.AST) -> list[object]:
+def own_fields(node: ast.AST) -> list[object]:
     """All of a node but the insides of its children: its names, values, operators and lengths."""
 
     def outline(value: object) -> object:
