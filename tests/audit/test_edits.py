@@ -45,6 +45,17 @@ def test_a_swap_changes_only_numbers_truth_values_and_operators(old, new, is_a_s
     assert [each.is_a_swap for each in edits] == [is_a_swap, False]
 
 
+@pytest.mark.parametrize(
+    "line", ["a, b := {}", "const a: T = {};", "List<T> a = {};", "a += {}", "await db.put({})"]
+)
+def test_a_much_longer_statement_is_still_apart_from_a_guard_added_above_it(line):
+    longer = line.format('parse(strings.TrimSuffix(strings.ToLower(text), "00"))')
+
+    edits = edits_between([line.format("text")], ["if (!text) return;", longer])
+
+    assert [(list(each.old), list(each.new)) for each in edits] == [([], [0]), ([0], [1])]
+
+
 EXPRESSIONS = st.recursive(
     st.sampled_from(["a", "b.c", "1", "'x'", "f'{a}'"]),
     lambda inner: st.builds(

@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _NUMBER_OR_OPERATOR = re.compile(r"\d[\w.]*|[Tt]rue|[Ff]alse|and|or|[<>=!]==?|//|&&|\|\||[-+*/%<>]")
+_START = re.compile(r"return\b|if\b|[\w.,:<>\[\] ]+ [-+:]?=(?!=)|(await )?[\w.]+\(")
 _CONTINUES = re.compile(r"\s*([])}.&|]|(else|elif|except|finally|and|or)\b)")
 
 _Block = tuple[range, range]
@@ -66,8 +67,8 @@ def _split(before: list[str], after: list[str], block: _Block) -> Iterator[_Bloc
 
 
 def _likeness(old: str, new: str) -> float:
-    """Two lines that both return, or that set one variable, are an edit of one statement."""
-    starts = [re.match(r"return\b|if\b|[\w.]+ =", each) for each in (old, new)]
+    """Two lines that both return, set one variable or call one function are one statement."""
+    starts = list(map(_START.match, (old, new)))
     is_one_statement = starts[0] and starts[1] and starts[0][0] == starts[1][0]
     return SequenceMatcher(None, old, new).ratio() + _LEAST_LIKENESS * bool(is_one_statement)
 
