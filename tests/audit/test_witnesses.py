@@ -599,3 +599,9 @@ def test_a_recorded_value_is_made_again_and_keeps_its_type_when_varied_or_shrunk
     assert ast.literal_eval(text) == value
     assert {type(ast.literal_eval(each)) for each in others} == {type(value)}
     assert all(size(each) < size(text) for each in others[1:])
+
+
+@pytest.mark.quick
+def test_shrinking_inlines_a_variable_only_if_it_is_used_once():
+    assert "f([1, 2])" in smaller("items = [1, 2]\nf(items)")
+    assert not any("[1], [1]" in each for each in smaller("a_list = [1]\nf(a_list, a_list)"))
