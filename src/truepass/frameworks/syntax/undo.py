@@ -135,7 +135,14 @@ def _alters(was: bytes, now: bytes, old: Unit, new: Unit) -> bool:
         return False
     if _PASSES_AN_ERROR_ON.fullmatch(was + now):
         return False
-    before, after = _pieces(was), _pieces(now)
+    # A line that is only indented anew can look like a removal and an addition.
+    lines = [Counter(map(bytes.strip, each.data.splitlines())) for each in (old, new)]
+    before, after = (
+        _pieces(
+            b"\n".join(e for e in map(bytes.strip, each.splitlines()) if lines[0][e] != lines[1][e])
+        )
+        for each in (was, now)
+    )
     in_files = _pieces(old.source.data), _pieces(new.source.data)
     return any(in_files[0][piece] != in_files[1][piece] for piece in before.keys() ^ after.keys())
 
