@@ -292,6 +292,7 @@ def test_an_undo_brings_back_the_helpers_and_imports_that_the_old_code_used(part
         ("", "db.commit();", True),
         ('log.info("a");', 'log.info("b");', False),
         ("send(a);", 'send(trim(a, "0"));', True),
+        ("send(a + b);", "send(sum(a, b));", True),
         ("send(abs(a));", "send(a);", True),
         ("", "if (a == b) { throw new Bad(); }", True),
         ("", "if (a == b) { break; }", True),

@@ -12,7 +12,7 @@ from tree_sitter import Node
 
 from truepass.frameworks.change import Difference, Side
 from truepass.frameworks.parts import ChangedPart, diff_lines
-from truepass.frameworks.syntax import rewrites, undo
+from truepass.frameworks.syntax import hunks, rewrites, undo
 from truepass.frameworks.syntax.forms import renamed
 from truepass.frameworks.syntax.grammars import AUDITED, FUNCTIONS, line_of, suffix, text
 from truepass.frameworks.syntax.source import Source, Unit, is_body
@@ -172,7 +172,7 @@ class SourceChange:
         lines = _starts(rewrites.changed_statements(old, new)) if new.function else ()
         users = () if new.function else self._users(new, _declared_anew(old, new))
         record = changed(record, lines=lines, alters=alters, used_by=users)
-        return replace(part, record=record, hunks=tuple(undo.each_hunk(old, new)))
+        return replace(part, record=record, hunks=tuple(hunks.each_hunk(old, new)))
 
     def _users(self, unit: Unit, names: set[str]) -> tuple[str, ...]:
         """A new class is also judged with its own methods."""

@@ -40,6 +40,10 @@ class Inertness:
         self._moved = {
             new.binds for old, new in pairs if old and new and old.module.path != new.module.path
         }
+        removed = [old for old, new in pairs if old and not new]
+        self._removed_names = {each.name for each in removed if each.kind is not Kind.IMPORT}
+        imports = (each for each in removed if each.kind is Kind.IMPORT)
+        self._lost_exports = {origin_of(each).path[-1] for each in imports if _is_an_export(each)}
 
     def of(self, pair: UnitPair) -> str | None:
         (old, new), unit = pair, pair.unit
@@ -86,7 +90,7 @@ class Inertness:
             for each in (old, new)
         )
         is_listed = isinstance(getattr(new.node, "value", None), ast.List | ast.Tuple)
-        return is_listed and bool(before - after - self._moved - {*self._renames})
+        return is_listed and bool(before - after - self._moved)
 
     def _is_only_a_type(self, unit: Unit) -> bool:
         """An alias or a TypedDict, unless a model or a route may validate its input by it."""
@@ -116,8 +120,7 @@ class Inertness:
     def _of_removed(self, unit: Unit) -> str | None:
         if not unit.binds or not is_called_by_name(unit, self._before):
             return None
-        imports = (old for old, new in self._pairs if old and not new and old.kind is Kind.IMPORT)
-        if any(origin_of(e).path[-1] == unit.name and _is_an_export(e) for e in imports):
+        if unit.name in self._lost_exports:
             return None
         is_used = self._after.to(unit.binds, unit.module.path, is_member=bool(unit.classes))
         return None if is_used else "removed, and no code refers to it"
@@ -139,8 +142,7 @@ class Inertness:
             return True
         if old and _is_an_export(old):
             # If what it offers is gone too, that is the part.
-            gone = {o.name for o, n in self._pairs if o and not n and o.kind is not Kind.IMPORT}
-            return origin_of(old).path[-1] in gone or name in self._renames
+            return origin_of(old).path[-1] in self._removed_names
         is_kept_on_purpose = "noqa" in "".join(unit.lines) and "__init__" not in unit.module.path
         if is_kept_on_purpose and not self._is_used(name, both, pair):
             return origin_of(unit).path[-1] in self._moved
@@ -176,8 +178,9 @@ def _is_an_export(unit: Unit) -> bool:
     """An `__init__.py` imports this public name of its own package only to offer it."""
     name, path, origin = unit.binds or "", PurePosixPath(unit.module.path), origin_of(unit)
     is_own = origin.is_relative or origin.path[0] in path.parent.parts
-    is_used = any(name in each.names for each in unit.module.units if each.kind is not Kind.IMPORT)
-    return path.stem == "__init__" and is_own and not (name.startswith("_") or is_used)
+    if path.stem != "__init__" or not is_own or name.startswith("_"):
+        return False
+    return not any(name in each.names for each in unit.module.units if each.kind is not Kind.IMPORT)
 
 
 def _is_metadata(unit: Unit) -> bool:

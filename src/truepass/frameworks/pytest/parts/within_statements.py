@@ -66,10 +66,10 @@ def _operands(node: ast.expr, operator: type[ast.boolop]) -> dict[str, ast.expr]
 
 def _largest_kept(was: ast.AST, now: ast.AST) -> ast.expr | None:
     """The part of the new expression that the old one had too, if each wraps it in its own way."""
+    if isinstance(was, ast.BoolOp) or isinstance(now, ast.BoolOp) or _outline(was) == _outline(now):
+        return None
     old = set(map(ast.dump, _operands_below(was)))
-    is_only_wrapped = ast.dump(now) in old or ast.dump(was) in map(ast.dump, _operands_below(now))
-    is_a_condition = isinstance(was, ast.BoolOp) or isinstance(now, ast.BoolOp)
-    if is_only_wrapped or is_a_condition or _outline(was) == _outline(now):
+    if ast.dump(now) in old or ast.dump(was) in map(ast.dump, _operands_below(now)):
         return None
     kept = (each for each in _operands_below(now) if ast.dump(each) in old)
     return max(kept, key=lambda each: len(ast.dump(each)), default=None)
