@@ -75,7 +75,7 @@ def test_a_smaller_undo_brings_in_nothing_that_neither_version_has(before, after
     undos = list(smaller_undos(old, new))
 
     assert not (undos and before == after)
-    for now, was in undos:
+    for now, was, _ in undos:
         assert any(now is each for each in ast.walk(new))
         assert set(re.findall(r"\w+", ast.unparse(was))) <= set(
             re.findall(r"\w+", f"{before} {after}")

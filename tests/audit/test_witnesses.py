@@ -408,6 +408,19 @@ def test_an_edit_beside_a_fix_needs_a_test_even_with_no_witness(project, old, ne
     assert "NO_EFFECTIVE_TEST" not in ran.codes
 
 
+def test_so_does_one_in_the_same_statement(project):
+    code = "def close(order, db):\n    return db.run(order + {}, timeout={})\n"
+    project.commit({"shop.py": code.format(1, 3)})
+    test = "import shop, unittest.mock as m\ndef test_it():\n    shop.close(1, db := m.Mock())\n"
+    test += "    assert db.run.call_args.args == (3,)"
+    project.write({"shop.py": code.format(2, 30), "test_shop.py": test})
+
+    [change] = project.run("audit", "--json").json["changes"]
+
+    assert (change["status"], change["witness"]) == ("untested", None)
+    assert "`30` is `3`" in change["reason"]
+
+
 def test_no_secret_or_address_that_a_test_loads_is_in_a_witness_even_when_varied(project):
     code = (
         "def is_admin(mail, token, n):\n    return 'corp' in mail and 'Zq' in token and n > 5, mail"

@@ -91,6 +91,21 @@ def test_no_narrower_audit_gets_a_pass_for_a_branch_that_has_none(project):
     assert result.structured_content["changes"][0]["name"] == "half"
 
 
+def test_a_branch_that_cannot_be_audited_gets_no_pass_for_a_part_of_it(project):
+    project.commit({"shop.py": CODE.format("+")})
+    project.git("switch", "--quiet", "--orphan", "topic")
+    project.commit({"shop.py": CODE.format("+")})
+    project.commit({"other.py": "def half(x):\n    return x / 3\n"})
+    project.write({"shop.py": CODE.format("*"), "test_shop.py": TEST.format(6)})
+    project.git(
+        "branch", "--force", "main", project.git("commit-tree", "-m", "a", "HEAD^{tree}").strip()
+    )
+
+    _, [result] = talk(project, ("audit", {"buggy": "HEAD"}))
+
+    assert result.is_error
+
+
 def test_naming_tests_hides_no_red_suite_on_the_default_branch(project):
     old = "import shop\ndef test_old(): assert shop.double(5) == 7"
     project.commit({"shop.py": CODE.format("+"), "test_old.py": old})

@@ -293,6 +293,9 @@ def test_an_undo_brings_back_the_helpers_and_imports_that_the_old_code_used(part
         ('log.info("a");', 'log.info("b");', False),
         ("send(a);", 'send(trim(a, "0"));', True),
         ("send(a + b);", "send(sum(a, b));", True),
+        ("err = send(a);", "err = send(abs(a));", True),
+        ("login(a);", "", True),
+        ("send(a);", "send(format(a));", True),
         ("send(abs(a));", "send(a);", True),
         ("", "if (a == b) { throw new Bad(); }", True),
         ("", "if (a == b) { break; }", True),
@@ -306,6 +309,14 @@ def test_an_edit_beside_another_needs_a_test_unless_it_may_be_harmless(parts, ol
 
     [hunk] = [each for each in part.hunks if "return" not in each.fault.statement]
     assert hunk.fault.is_aimed is is_aimed
+
+
+def test_a_write_through_a_pointer_is_no_comment(parts):
+    code = "func F(p *int, a int) int {{\n\t*p = {}\n\tstart()\n\treturn {}\n}}"
+
+    [part] = parts(go(code.format("a", "a")), go(code.format("abs(a)", "*p")))
+
+    assert [each.fault.statement for each in part.hunks if each.fault.is_aimed] == ["*p = abs(a)"]
 
 
 def test_each_operand_that_a_condition_gains_is_left_out_alone(parts):

@@ -5,7 +5,6 @@ No tool approves, promotes, publishes or opens the sandbox: only a person may do
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -79,13 +78,19 @@ async def audit(
     answer = audit_answer(await run(context, project, "audit", flags, tests))
     if answer.verdict != "pass" or not (buggy or fixed or tests):
         return answer
-    # The branch; or where there is none, as after a commit on the default one, the whole suite.
-    is_a_file = Path(project, buggy or "").expanduser().is_file()
-    for wider in ({}, flags) if tests and not is_a_file else ({},):
-        with suppress(ToolError):
-            whole = audit_answer(await run(context, project, "audit", wider, ()))
+    wider: list[Flags] = []
+    folder = Path(project).expanduser()
+    if tests and buggy and not (folder / buggy).is_file():
+        wider.append(flags)
+    if any((each / ".git").exists() for each in (folder, *folder.resolve().parents)):
+        wider.append({"allow-empty": True})
+    for each in wider:
+        whole = audit_answer(await run(context, project, "audit", each, ()))
+        if whole.verdict != "pass":
             whole.summary += ". What you named passes, but the whole change must pass too"
-            return answer if whole.verdict == "pass" else whole
+            return whole
+    if buggy:
+        answer.summary += f". This judged only what differs from {buggy}"
     return answer
 
 

@@ -33,7 +33,7 @@ _SWAPS |= {"!==": "===", "+=": "-=", "-=": "+="}
 _REMOVABLE = {"expression_statement", "assignment_statement", "inc_statement", "assignment"}
 _REMOVABLE |= {"call_expression", "throw_statement"}
 _LOGS = re.compile(r"(?i)(\w+\.)*_?(s?log|logger|console|debug)\b")
-_RAISES = re.compile(r"throw\b|panic\(|.*\b(errors\.New|Errorf)\(")
+RAISES = re.compile(r"throw\b|panic\(|.*\b(errors\.New|Errorf)\(")
 _BY_TYPE = (
     (r"(?i)u?(int(eger|\d*)|long|double|float\d*|short)", "({}) + 1"),
     (r"(?i)bool(ean)?", "!({})"),
@@ -162,7 +162,7 @@ def _conditions(unit: Unit, statement: Node) -> Iterator[_Found]:
 
 
 def _operators(unit: Unit, statement: Node) -> Iterator[_Found]:
-    for node in _own(statement) if not _RAISES.match(text(statement)) else ():
+    for node in _own(statement) if not RAISES.match(text(statement)) else ():
         operator = node.child_by_field_name("operator")
         if not operator or "unary" in node.type or not (other := _SWAPS.get(text(operator))):
             continue
@@ -182,7 +182,7 @@ def _removals(unit: Unit, statement: Node) -> Iterator[_Found]:
 
 
 def _constants(unit: Unit, statement: Node) -> Iterator[_Found]:
-    for node in _own(statement) if not _RAISES.match(text(statement)) else ():
+    for node in _own(statement) if not RAISES.match(text(statement)) else ():
         word, other = text(node), None
         if node.type in NUMBERS and node.is_named and word.isdecimal():
             other = str(int(word) + 1)

@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from truepass.frameworks.edits import MOST_EDITS, edits_between
 from truepass.frameworks.parts import Break
+from truepass.frameworks.syntax.breaks import RAISES
 from truepass.frameworks.syntax.grammars import ancestors, child, line_of, text, walk
 from truepass.frameworks.syntax.source import Source, Unit
 from truepass.frameworks.syntax.undo import with_what_it_uses
@@ -20,11 +21,11 @@ _GUARD = re.compile(
 )
 # A text, a call, a number, or a way out.
 _PIECE = re.compile(
-    rb""""[^"]*"|'[^']*'|`[^`]*`|\b(?!if|for|while|switch|catch)\w+\(|\b\d[\w.]*"""
+    rb""""[^"]*"|'[^']*'|`[^`]*`|\b(?!(?:if|for|while|switch|catch)\()\w+\(|\b\d[\w.]*"""
     rb"|\b(?:return|break|continue|throw)\b"
 )
-_MESSAGE = re.compile(rb"(?i)\blog|console\.|print")
-_ERROR = re.compile(rb"(?i)throw|err|exception|panic")
+_MESSAGE = re.compile(rb"(?i)\b_?(s?log|logger|console)\.|\bf?print(ln|f)?\(")
+_COMMENT = re.compile(rb"\s*(//|/\*|\*(\s|/|$))")
 _PASSES_AN_ERROR_ON = re.compile(rb"\s*if err != nil \{\s*return .*\s*\}\s*")
 
 
@@ -59,7 +60,7 @@ def _alters(was: bytes, now: bytes, old: Unit, new: Unit) -> bool:
 
     There is no witness here to tell such an edit from a refactoring, so a test must notice it.
     """
-    if was.strip() and now.strip() and _ERROR.search(was) and _ERROR.search(now):
+    if all(RAISES.match(each.decode("latin-1").strip()) for each in (was, now)):
         return False
     if _PASSES_AN_ERROR_ON.fullmatch(was + now):
         return False
@@ -76,10 +77,8 @@ def _alters(was: bytes, now: bytes, old: Unit, new: Unit) -> bool:
 
 
 def _pieces(code: bytes) -> Counter[bytes]:
-    lines = (
-        each for each in code.splitlines() if not each.lstrip().startswith((b"//", b"*", b"/*"))
-    )
-    return Counter(_PIECE.findall(b"\n".join(e for e in lines if not _MESSAGE.search(e))))
+    lines = (e for e in code.splitlines() if not (_COMMENT.match(e) or _MESSAGE.search(e)))
+    return Counter(_PIECE.findall(b"\n".join(lines)))
 
 
 _pieces_of_file = lru_cache(maxsize=2)(_pieces)

@@ -53,14 +53,14 @@ def undo_each_hunk(
         change = "that edit alone is undone" if at else "the removal is undone"
         yield Break(Fault(new.module.path, line, shown, change, is_aimed), edit)
     known.add(_meaning(_parsed(old.lines)))
-    # None of these is aimed: such a version was never written, so only a witness makes it count.
-    for now, was in islice(smaller_undos(old.node, new.node), MOST_EDITS):
+    for now, was, is_mixed in islice(smaller_undos(old.node, new.node), MOST_EDITS):
         start, end, restored = source.edited_lines(source.span(now), f"({ast.unparse(was)})")
         at = range(start - 1 - first, end - first)
         if not _is_in_a_message(new.node, start) and (found := unless_tried(at, restored)):
             texts = around_the_difference(ast.unparse(now), ast.unparse(was), 60)
             change = "`{}` is `{}`".format(*texts)
-            fault = Fault(new.module.path, start, after[at.start].strip()[:80], change)
+            is_aimed = not is_mixed and alters(found[0])
+            fault = Fault(new.module.path, start, after[at.start].strip()[:80], change, is_aimed)
             yield Break(fault, found[1])
 
 

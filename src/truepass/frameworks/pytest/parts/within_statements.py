@@ -3,13 +3,21 @@
 import ast
 from collections.abc import Iterator
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from truepass.frameworks.pytest.parts.swaps import children, own_fields
 
 _MOST_STATEMENTS, _LEAST_LIKENESS = 20, 0.5
 
 
-def smaller_undos(old: ast.stmt, new: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr]]:
+class Undo(NamedTuple):
+    now: ast.expr
+    was: ast.expr
+    is_mixed: bool = False
+    """It keeps the new code beside the old, and so may behave just as the new version does."""
+
+
+def smaller_undos(old: ast.stmt, new: ast.stmt) -> Iterator[Undo]:
     """An expression of the new version, and what stands there with one small edit undone."""
     before, after = _expressions(old), _expressions(new)
     gone = [key for key in before if key not in after][:_MOST_STATEMENTS]
@@ -33,7 +41,7 @@ def _expressions(definition: ast.stmt) -> dict[tuple[type, str], ast.expr]:
     }
 
 
-def _undos(was: ast.AST, now: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+def _undos(was: ast.AST, now: ast.AST) -> Iterator[Undo]:
     if ast.dump(was) == ast.dump(now):
         return
     is_alike = type(was) is type(now) and own_fields(was) == own_fields(now)
@@ -41,22 +49,23 @@ def _undos(was: ast.AST, now: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
     for pair in zip(children(was), children(now), strict=True) if has_parts else ():
         yield from _undos(*pair)
     if isinstance(was, ast.expr) and isinstance(now, ast.expr):
-        yield from [(now, was)] * (not has_parts)
-        yield from ((now, each) for each in _with_one_operand_as_before(was, now))
+        yield from [Undo(now, was)] * (not has_parts)
+        yield from _with_one_operand_as_before(was, now)
         # Where `max(0, x)` became `round(x, 3)`, a test of the rounding may miss the lost bound.
         if kept := _largest_kept(was, now):
-            yield kept, was
+            yield Undo(kept, was, is_mixed=True)
 
 
-def _with_one_operand_as_before(was: ast.expr, now: ast.expr) -> Iterator[ast.expr]:
+def _with_one_operand_as_before(was: ast.expr, now: ast.expr) -> Iterator[Undo]:
     for operator in {type(each.op) for each in (was, now) if isinstance(each, ast.BoolOp)}:
         before, after = _operands(was, operator), _operands(now, operator)
         if not before.keys().isdisjoint(after):
             gained = [key for key in after if key not in before]
             for left_out in gained if len(after) > len(before) else ():
-                yield ast.BoolOp(operator(), [e for key, e in after.items() if key != left_out])
+                rest = [each for key, each in after.items() if key != left_out]
+                yield Undo(now, ast.BoolOp(operator(), rest))
             for lost in (each for key, each in before.items() if key not in after):
-                yield ast.BoolOp(operator(), [*after.values(), lost])
+                yield Undo(now, ast.BoolOp(operator(), [*after.values(), lost]), bool(gained))
 
 
 def _operands(node: ast.expr, operator: type[ast.boolop]) -> dict[str, ast.expr]:
