@@ -165,6 +165,10 @@ FILLER = "def filled(**a):\n def fill(f):\n  f.__doc__ = a\n  return f\n return 
         "a TypedDict": (FEE, f"class Row(TypedDict):\n    total: int\n{FEE}"),
         "dead code, removed": (f"{FEE}def _old(): return 1", FEE),
         "a longer __all__": (f"__all__ = []\n{FEE}", f"__all__ = ['fee']\n{FEE}"),
+        "a longer sum of exports": (
+            f"__all__ = tax.__all__\n{FEE}",
+            f"__all__ = ['fee'] + tax.__all__\n{FEE}",
+        ),
         "a package's needless import": (
             {"shop/__init__.py": "from os import path\nfrom .fees import _rate"},
             {"shop/__init__.py": ""},
@@ -214,6 +218,16 @@ def test_it_cannot_change_behaviour(before, after):
             "A.do_stop",
         ),
         "a shorter __all__": (f"__all__ = ['fee']\n{FEE}", f"__all__ = []\n{FEE}", "__all__"),
+        "a shorter list in a sum of exports": (
+            f"__all__ = ['fee'] + tax.__all__\n{FEE}",
+            f"__all__ = [] + tax.__all__\n{FEE}",
+            "__all__",
+        ),
+        "an __all__ that no longer takes another in": (
+            f"__all__ = ['fee', *tax.__all__]\n{FEE}",
+            f"__all__ = ['fee']\n{FEE}",
+            "__all__",
+        ),
         "a name that a package no longer offers": (
             {"shop/__init__.py": "from .fees import fee", "shop/fees.py": FEE},
             {"shop/__init__.py": ""},

@@ -50,7 +50,7 @@ def _advice(parts: Sequence[Assessed]) -> Iterator[Finding]:
     """Changed lines that never run, and then the first fault that survives in each proven part."""
     proven = [each.part for each in parts if each.status is PartStatus.PROVEN]
     for part in (each for each in proven if each.not_run):
-        message = "no test runs this changed line"
+        message = "no passing test runs this changed line"
         yield AuditCode.WORTH_A_TEST.finding(message, part.name, part.path, part.not_run[0])
     missed = [(turn, part, f) for part in proven for turn, f in enumerate(survivors(part.attempts))]
     for _, part, fault in sorted(missed, key=lambda each: each[0]):

@@ -193,7 +193,7 @@ def is_run_enough(part: Part) -> bool:
 def _as_new_code(part: Part) -> Assessed:
     if not is_run_enough(part):
         unrun = f"{len(part.not_run)} of its {count(len(part.lines), 'new statement')}"
-        return _untested(part, f"no test runs {unrun}", part.not_run[0])
+        return _untested(part, f"no passing test runs {unrun}", part.not_run[0])
     broken = breaks_of(part)
     is_missed = undo_noticed_by(part) or all(each.fault for each in part.attempts)
     if broken and is_missed:
@@ -213,7 +213,7 @@ def _as_new_code(part: Part) -> Assessed:
 
 def _as_refactoring(part: Part) -> Assessed:
     if part.not_run:
-        return _untested(part, "no test runs this changed line", part.not_run[0])
+        return _untested(part, "no passing test runs this changed line", part.not_run[0])
     # If tests pass on both versions and fail with this part alone undone, other parts make up for
     # its edit, and the tests hold them together.
     is_made_up_for = any(each.checks for each in undo_noticed_by(part))

@@ -85,12 +85,7 @@ class Inertness:
 
     def _exports_less(self, old: Unit, new: Unit) -> bool:
         """Code outside the project may import what nothing inside it uses."""
-        before, after = (
-            {e.value for e in ast.walk(each.node) if isinstance(e, ast.Constant)}
-            for each in (old, new)
-        )
-        is_listed = isinstance(getattr(new.node, "value", None), ast.List | ast.Tuple)
-        return is_listed and bool(before - after - self._moved)
+        return bool(_listed_in(old) - _listed_in(new) - self._moved)
 
     def _is_only_a_type(self, unit: Unit) -> bool:
         """An alias or a TypedDict, unless a model or a route may validate its input by it."""
@@ -172,6 +167,13 @@ class Inertness:
         return "__init__" in own.unit.module.path or any(
             name in names_in(*self._form(u)) for u in users
         )
+
+
+def _listed_in(exports: Unit) -> set[str]:
+    """The names in an `__all__`, and the other lists that it takes in."""
+    nodes = list(ast.walk(exports.node))
+    names = {str(each.value) for each in nodes if isinstance(each, ast.Constant)}
+    return names | {ast.unparse(each) for each in nodes if getattr(each, "attr", "") == "__all__"}
 
 
 def _is_an_export(unit: Unit) -> bool:

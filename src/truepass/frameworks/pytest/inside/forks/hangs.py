@@ -132,7 +132,7 @@ def _state(frame: Any) -> dict[str, Any]:
 def _is_unchanged(then: dict[str, Any], now: dict[str, Any]) -> bool:
     """An iterator moves on unseen."""
     return then.keys() == now.keys() and all(
-        (old is new or (type(old) is type(new) is int and old == new))
+        (old is new or (type(old) is type(new) in (int, str, bytes) and old == new))
         and not hasattr(type(new), "__next__")
         for old, new in zip(then.values(), map(now.get, then))
     )
