@@ -478,6 +478,25 @@ def test_other_languages_and_excluded_paths_are_outside_and_templates_are_not():
     assert [part.record.path for part in found.values() if not part.record.outside] == ["page.html"]
 
 
+@pytest.mark.parametrize(
+    "name", [".bumpversion.cfg", ".yamllint", "CITATION.cff", "codecov.yml", "renovate.json5"]
+)
+def test_the_settings_of_a_tool_are_outside_unless_code_names_them(name):
+    plain, reading = (
+        parts({"shop.py": code, name: "a"}, {"shop.py": code, name: "b"})[name].record.outside
+        for code in (FEE, f"RATES = open('{name}').read()")
+    )
+
+    assert (plain, reading) == ("a tool's settings", None)
+
+
+@pytest.mark.parametrize("name", [".flaskenv", ".env.test", "config.json", "shop/.rates"])
+def test_settings_that_the_program_may_read_without_naming_them_are_code(name):
+    found = parts({"shop.py": FEE, name: "a"}, {"shop.py": FEE, name: "b"})
+
+    assert found[name].record.outside is None
+
+
 def undone(before, after, name):
     namespace = {}
     exec(parts(before, after)[name].undo["shop.py"], namespace)

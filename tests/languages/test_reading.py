@@ -403,6 +403,12 @@ def test_a_tests_name_is_no_assertion(file, code, checks):
     assert found.has_checks(f"{file}::{found.names[0]}") == checks
 
 
+def test_new_arguments_are_shown_with_what_they_are_passed_to(parts):
+    [part] = parts(method("return g(a);"), method("return g(a, new Limits());"))
+
+    assert part.record.alters.text == "it gains `new Limits()`"
+
+
 def test_a_very_long_chain_is_read(parts):
     chain = "return x" + ".f(a)" * 1500
 

@@ -71,7 +71,9 @@ def why_no_refactoring(
     before, after = Operations(old, removed), Operations(new, added)
     for verb, one, other in (("gains", after, before), ("drops", before, after)):
         if node := one.first_not_in(other):
-            return Remark(line, f"it {verb} `{' '.join(text(node).split())[:60]}`")
+            # Arguments say little without what they are passed to.
+            shown = node.parent if node.parent and "argument" in node.type else node
+            return Remark(line, f"it {verb} `{' '.join(text(shown).split())[:60]}`")
     if not before.is_same(after):
         return Remark(line, "it does its steps in another order, or under other conditions")
     return None

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -41,6 +41,17 @@ _FOR_OTHER_TOOLS = tuple(
         ),
     )
 )
+# At the top of the project or above it. Frameworks read `.env` and `.flaskenv` for the program.
+_OF_A_TOOL = re.compile(
+    r"""(\.\./)*( \.(?!\w*env\b)[^/]+ | citation\.cff | pipfile | pylintrc
+                | _?( appveyor | (azure|bitbucket)-pipelines[\w-]* | cloudbuild | codecov | coveralls
+                    | readthedocs | renovate | dependabot | funding | codemeta | sonar-project
+                    | release-please[\w-]* | tbump | towncrier | cliff | cz | commitlint
+                    | environment(-\w+)? | hatch | pdm | pixi | poetry | uv | taskfile | lefthook
+                    | bandit | biome | cspell | pyrefly | pyrightconfig | taplo | ty | typos
+                    )\.(json[c5]?|properties|toml|ya?ml) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _FOR_DEVELOPERS = re.compile(
     r"(\.\./)*((bench(marks?)?|asv_bench|examples?|docs?|\.[\w-]+)/.*"
     r"|perf(ormance)?/(bench|profil)[^/]*|(setup|noxfile|versioneer)\.\w+)"
@@ -59,6 +70,8 @@ def find_parts(
     front_ends = _front_ends(framework, difference.fixed)
     for file in sorted(files):
         part = _file_part(file, difference, front_ends)
+        if not part.record.outside and _is_of_a_tool(file, framework, difference.fixed):
+            part = replace(part, record=changed(part.record, outside="a tool's settings"))
         is_source = framework.is_source(file)
         parts.append(
             replace(part, record=changed(part.record, outside=None)) if is_source else part
@@ -126,12 +139,20 @@ def _lines(path: Path) -> list[str]:
     return []
 
 
+def _is_of_a_tool(file: str, framework: Framework, side: Side) -> bool:
+    sources = (each for each, role in side.roles.items() if role.is_code)
+    return bool(_OF_A_TOOL.fullmatch(file)) and not _is_named(
+        file, side, filter(framework.is_source, sources)
+    )
+
+
 def _has_lost_its_users(file: str, difference: Difference) -> bool:
-    name = posixpath.basename(file).encode()
-
-    def names_it(side: Side, files: Sequence[str]) -> bool:
-        paths = (side.tree.project / each for each in files if each != file)
-        return any(path.is_file() and name in path.read_bytes() for path in paths)
-
     code = [each for each, role in difference.fixed.roles.items() if role.is_code]
-    return names_it(difference.buggy, difference.code) and not names_it(difference.fixed, code)
+    was_named = _is_named(file, difference.buggy, difference.code)
+    return was_named and not _is_named(file, difference.fixed, code)
+
+
+def _is_named(file: str, side: Side, by: Iterable[str]) -> bool:
+    name = posixpath.basename(file).encode()
+    paths = (side.tree.project / each for each in by if each != file)
+    return any(path.is_file() and name in path.read_bytes() for path in paths)
