@@ -44,7 +44,7 @@ _FOR_OTHER_TOOLS = tuple(
 # At the top of the project or above it. Frameworks read `.env` and `.flaskenv` for the program.
 _OF_A_TOOL = re.compile(
     r"""(\.\./)*( \.(?!\w*env\b)[^/]+ | citation\.cff | pipfile | pylintrc
-                | _?( appveyor | (azure|bitbucket)-pipelines[\w-]* | cloudbuild | codecov | coveralls
+                | _?( appveyor | (azure|bitbucket)-pipelines[\w-]* | cloudbuild | codecov
                     | readthedocs | renovate | dependabot | funding | codemeta | sonar-project
                     | release-please[\w-]* | tbump | towncrier | cliff | cz | commitlint
                     | environment(-\w+)? | hatch | pdm | pixi | poetry | uv | taskfile | lefthook
