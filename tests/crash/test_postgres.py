@@ -146,6 +146,32 @@ def test_a_write_through_what_the_job_itself_defines_is_a_commit(postgres, what)
     assert tuple(commit.statements[0].text for commit in commits) == DEFINITIONS[what]
 
 
+DEFINE = (
+    "CREATE FUNCTION w() RETURNS void LANGUAGE sql AS $w$DELETE FROM log$w$; "
+    "CREATE VIEW made AS SELECT w()::text"
+)
+TRIGGER = f"""CREATE FUNCTION d() RETURNS trigger LANGUAGE plpgsql
+    AS $$BEGIN {DEFINE}; RETURN NULL; END$$;
+    CREATE TRIGGER d AFTER UPDATE ON log EXECUTE FUNCTION d()"""
+
+
+@pytest.mark.parametrize(
+    ("schema", "defining"),
+    [("", DEFINE), (TRIGGER, "UPDATE log SET n = 2")],
+    ids=["in a database with no function", "by a trigger"],
+)
+def test_a_view_that_is_defined_after_writes_of_rows_is_seen(postgres, schema, defining):
+    execute(postgres, f"CREATE TABLE log (n int); {schema}")
+    commits = []
+    with (
+        proxied(postgres, CommitMonitor(commits.append)) as url,
+        psycopg.connect(url, autocommit=True) as db,
+    ):
+        each("INSERT INTO log VALUES (1)", "TABLE log", defining, "TABLE made")(db)
+
+    assert [commit.statements[0].text for commit in commits][2:] == ["TABLE made"]
+
+
 def two_commits_in_one_sync(db):
     with db.pipeline():
         each("BEGIN", INSERT, "COMMIT", "BEGIN", INSERT, "COMMIT")(db)

@@ -24,6 +24,7 @@ _ROUTINES = (
            JOIN pg_class ON pg_class.oid = ev_class AND relkind = 'v')
        SELECT relname::text FROM writing JOIN pg_class ON (tableoid, oid) = (catalogue, id)""",
 )
+_HAS_VOLATILE = "SELECT 1 FROM pg_proc WHERE provolatile = 'v' AND oid >= 16384 LIMIT 1"
 # A row's xmin changes with each edit of it. The user's own objects have ids from 16384.
 _VERSION = """SELECT count(*), sum(xmin::text::bigint) FROM (
     SELECT xmin FROM pg_proc WHERE oid >= 16384
@@ -38,13 +39,16 @@ class Routines:
     harmless_functions: frozenset[str] = frozenset()
     atomic_procedures: frozenset[str] = frozenset()
     writing_views: frozenset[str] = frozenset()
+    has_volatile: bool = False
+    """One of the user's own, which a trigger or a default could call to define something."""
 
 
 def read_routines(connection: Connection) -> Routines:
     harmless, atomic, views = (
         frozenset(name for (name,) in connection.execute(each)) for each in _ROUTINES
     )
-    return Routines(harmless, atomic, frozenset(words_of(f'"{each}"')[0] for each in views))
+    views = frozenset(words_of(f'"{each}"')[0] for each in views)
+    return Routines(harmless, atomic, views, bool(connection.execute(_HAS_VOLATILE).fetchone()))
 
 
 class Catalogue:
@@ -53,7 +57,8 @@ class Catalogue:
     def __init__(self, copy: Address, routines: Routines) -> None:
         self.routines = routines
         self.is_stale = True
-        """Set after each commit, since any write may have defined something."""
+        self.may_change = routines.has_volatile
+        """Then each commit makes it stale. Any write other than of rows sets this for good."""
         self._copy, self._lock = copy, Lock()
         self._connection: Connection | None = None
         self._version: object = None

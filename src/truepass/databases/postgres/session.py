@@ -20,6 +20,7 @@ _SERVER_WIDE = re.compile(
     r"(create|alter|drop) (database|system|tablespace|role|group|subscription|user(?! mapping))\b"
     r"|copy .* (to (program )?|from program )\?"
 )
+_OF_ROWS = {"insert", "update", "delete", "merge", "with", "copy"}
 _CALLS_OR_COMMITS = re.compile(r"\b(commit|call)\b", re.IGNORECASE)
 
 
@@ -31,6 +32,7 @@ class _Analysis:
     may_commit_inside: bool
     is_server_wide: bool
     needs_catalogue: bool
+    may_define: bool
 
 
 class ClientSession:
@@ -75,7 +77,7 @@ class ClientSession:
 
     def ready(self, status: bytes) -> None:
         """Takes the server's transaction status, which overrides the predicted one."""
-        if self._has_committed:
+        if self._has_committed and self._catalogue.may_change:
             self._catalogue.is_stale, self._has_committed = True, False
         self._set_status(status)
 
@@ -103,6 +105,8 @@ class ClientSession:
             self.server_wide = statement.text
         match analysis.effect:
             case Effect.WRITE:
+                if analysis.may_define:
+                    self._catalogue.may_change = True
                 if len(self._writes) < MOST_STATEMENTS:
                     self._writes.append(statement)
                 self._commits += analysis.may_commit_inside and self._status == b"I"
@@ -139,7 +143,8 @@ def _analyse(text: str, routines: Routines) -> _Analysis:
     is_server_wide = bool(_SERVER_WIDE.match(" ".join(words)))
     needs_catalogue = effect is Effect.NONE or (words[0] == "call" and not may_commit)
     chains = words[-2:] == ["and", "chain"]
-    return _Analysis(text, effect, chains, may_commit, is_server_wide, needs_catalogue)
+    may_define = _OF_ROWS.isdisjoint(words[:1])
+    return _Analysis(text, effect, chains, may_commit, is_server_wide, needs_catalogue, may_define)
 
 
 def _parameters(body: bytes, types: tuple[int, ...]) -> tuple[str, ...]:
