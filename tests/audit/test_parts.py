@@ -589,3 +589,17 @@ def test_the_project_may_have_an_older_or_a_newer_python_than_ours(project, tmp_
     project.write({"shop.py": code.format(49), "test_shop.py": test})
 
     assert statuses(project.run("audit", "--json", "--python", folder)) == {"fee": "proven"}
+
+
+def test_every_worker_makes_its_edits_in_a_file_that_pytest_rewrites(project):
+    """As it does each module of a package that has a pytest plugin."""
+    code = "".join(f"def same_{n}(x):\n    return x\n" for n in range(4))
+    tests = "".join(f"def test_{n}(): assert shop.same_{n}(2) == 2\n" for n in range(4))
+    conftest = "import pytest\npytest.register_assert_rewrite('shop')"
+    project.commit({"shop.py": "", "conftest.py": conftest, "tests/test_shop.py": ""})
+    project.git("switch", "--quiet", "--create", "topic")
+
+    ran = audit(project, code, "import shop\n" + tests, "--jobs=2")
+
+    assert statuses(ran) == {f"same_{n}": "proven" for n in range(4)}
+    assert ran.exit_code == 0

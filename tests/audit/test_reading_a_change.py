@@ -497,6 +497,15 @@ def test_settings_that_the_program_may_read_without_naming_them_are_code(name):
     assert found[name].record.outside is None
 
 
+@pytest.mark.parametrize(("code", "is_inert"), [(FEE, True), ("open('rates.csv', 'rb')", False)])
+def test_a_removed_file_is_inert_only_if_no_code_names_it_any_more(code, is_inert):
+    before = {"shop.py": "open('rates.csv')", "rates.csv": "1"}
+
+    found = parts(before, {"shop.py": code, "rates.csv": None})
+
+    assert bool(found["rates.csv"].record.inert) == is_inert
+
+
 def undone(before, after, name):
     namespace = {}
     exec(parts(before, after)[name].undo["shop.py"], namespace)

@@ -62,6 +62,7 @@ class PytestSuite:
 
     def run(self, selection: Selection, seed: int, progress: Progress = SILENT) -> SuiteRun:
         traced, workers = Traced(), self._workers() if selection.is_whole else 1
+        in_memory = selection.edit.keys() - self.workspace.untraced
         with probing(self.workspace, selection, traced):
             if workers > 1:
                 outcome = self._in_shards(selection, seed, progress, workers)
@@ -70,6 +71,9 @@ class PytestSuite:
         for subject, miss in take_misses(self.workspace.miss_log):
             if not selection.edit:
                 self.misses[subject].add(miss)
+        if not in_memory.isdisjoint(self.workspace.untraced):
+            # Another loader read the file without the edit, so this time it goes on disk.
+            return self.run(selection, seed, progress)
         outcome.traced = traced
         return outcome
 
