@@ -138,7 +138,7 @@ def memory(folder, names):
     function = "def price_{}(n):\n    return n * 3 + 1\n"
     strong = "def test_{0}():\n    assert shop.price_{0}(2) == 7\n"
     weak = "def test_{0}():\n    shop.price_{0}(2)\n"
-    cases = ((10, 10, strong), (100, 10, strong), (100, 100, strong), (10, 10, weak))
+    cases = ((10, 10, strong), (100, 10, strong), (100, 100, strong), (100, 100, weak))
     for case, (modules, mutated, test) in enumerate(cases):
         (project := folder / f"project {case}").mkdir()
         for number in range(modules):
