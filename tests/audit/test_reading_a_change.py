@@ -490,7 +490,10 @@ def test_the_settings_of_a_tool_are_outside_unless_code_names_them(name):
     assert (plain, reading) == ("a tool's settings", None)
 
 
-@pytest.mark.parametrize("name", [".flaskenv", ".env.test", "config.json", "shop/.rates"])
+@pytest.mark.parametrize(
+    "name",
+    [".flaskenv", ".env.test", ".htaccess", ".babelrc", ".shop.json", "config.json", "shop/.rates"],
+)
 def test_settings_that_the_program_may_read_without_naming_them_are_code(name):
     found = parts({"shop.py": FEE, name: "a"}, {"shop.py": FEE, name: "b"})
 

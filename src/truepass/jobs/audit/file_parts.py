@@ -41,9 +41,12 @@ _FOR_OTHER_TOOLS = tuple(
         ),
     )
 )
-# At the top of the project or above it. Frameworks read `.env` and `.flaskenv` for the program.
+# At the top of the project or above it. Any other file may be read by a library or a server.
 _OF_A_TOOL = re.compile(
-    r"""(\.\./)*( \.(?!\w*env\b)[^/]+ | citation\.cff | pipfile | pylintrc
+    r"""(\.\./)*( citation\.cff | pipfile | pylintrc
+                | \.( all-contributorsrc | bandit | bumpversion | codespellrc | cruft | hgtags
+                    | isort | markdownlint | release-please-manifest | renovaterc | yamllint
+                    | zenodo | secrets\.baseline | style\.yapf )(\.(cfg|json[c5]?))?
                 | _?( appveyor | (azure|bitbucket)-pipelines[\w-]* | cloudbuild | codecov
                     | readthedocs | renovate | dependabot | funding | codemeta | sonar-project
                     | release-please[\w-]* | tbump | towncrier | cliff | cz | commitlint
